@@ -18,8 +18,9 @@ from fnc.loop.controllers import fits_a_loop, require_loop
 from fnc.loop.simulation import check_periods, loop_inputs, simulate_library
 from fnc.notes import tell
 from fnc.plants import Plant
+from fnc.report.fit import fit_scores
 from fnc.report.page import report_page
-from fnc.report.summary import Build, fit_scores
+from fnc.report.summary import Build
 from fnc.schema import checked
 from fnc.toolchain import Target, find_target, missing_tool
 from fnc.verification.result import Verification
