@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -112,7 +112,10 @@ def assemble(engine: Engine, reading: Reading) -> FuzzySystem:
     for index, variable in enumerate(engine.outputs):
         feeding = [b for b, own in by_block if any(c.output == index for r in own for c in r.then)]
         with reading.at(variable.line):
-            outputs[index] = _with_block_operators(outputs[index], variable, feeding, reading)
+            outputs[index] = outputs[index].replace(
+                implication=_implication(outputs[index], feeding),
+                aggregation=_aggregation(outputs[index], variable, feeding, engine, reading),
+            )
             if engine.dialect == "fuzzylite" and shares_values(outputs[index], index, rules):
                 reading.note(
                     f"rules that share a value of '{variable.name}' are added, as in fuzzylite 6; "
@@ -213,25 +216,42 @@ def _rules(block: Block, engine: Engine, scope: Scope, reading: Reading) -> list
     return rules
 
 
-def _with_block_operators(
-    output: Output, variable: Variable, blocks: Sequence[Block], reading: Reading
-) -> Output:
-    """Files give these operators to blocks of rules, and the model gives them to outputs."""
-    implications = {block.implication or "min" for block in blocks} or {"min"}
-    aggregations = {block.aggregation for block in blocks} | {variable.fields.get("aggregation")}
-    stated = sorted(filter(None, aggregations))
+def _implication(output: Output, blocks: Sequence[Block]) -> AndNorm:
+    """Files give the operators to blocks of rules, and the model gives them to outputs."""
     if output.is_sugeno:
-        implications, stated = {"product"}, stated or ["sum"]
-    elif not stated:
-        stated = ["max"]
-        reading.note(
-            f"no accumulation is stated for '{output.name}', so it is the maximum; "
-            "for jFuzzyLogic's own default, write ACCU : SUM"
-        )
-    for role, found in (("implications", sorted(implications)), ("accumulations", stated)):
+        return "product"
+    found: set[AndNorm] = {block.implication or "min" for block in blocks} or {"min"}
+    _require_one(found, output, "implications")
+    return found.pop()
+
+
+def _aggregation(
+    output: Output, variable: Variable, blocks: Sequence[Block], engine: Engine, reading: Reading
+) -> Aggregation:
+    found = {block.aggregation for block in blocks if block.aggregation}
+    if "aggregation" in variable.fields:
+        found.add(variable.fields["aggregation"])
+    elif engine.dialect == "iec" and not all(block.aggregation for block in blocks):
+        found.add("sum")  # jFuzzyLogic's default, block by block
         if len(found) > 1:
             raise ValueError(
-                f"rule blocks give '{output.name}' different {role} ({', '.join(found)}), "
-                "which is not supported"
+                f"some rule blocks for '{output.name}' have no ACCU, so they sum, and others "
+                "have another; state one ACCU in all of them"
             )
-    return output.replace(implication=implications.pop(), aggregation=stated[0])
+        if not output.is_sugeno:
+            reading.note(f"with no ACCU, the rules for '{output.name}' are summed")
+    _require_one(found, output, "accumulations")
+    if found:
+        return found.pop()
+    if output.is_sugeno or engine.dialect == "iec":
+        return "sum"
+    reading.note(f"no accumulation is stated for '{output.name}', so it is the maximum")
+    return "max"
+
+
+def _require_one(operators: Collection[str], output: Output, role: str) -> None:
+    if len(operators) > 1:
+        raise ValueError(
+            f"rule blocks give '{output.name}' different {role} "
+            f"({', '.join(sorted(operators))}), which is not supported"
+        )

@@ -74,12 +74,14 @@ FLL = Vocabulary(
     },
 )
 
+# fuzzylite's reader of .fcl also takes the names of its own language.
 FCL = Vocabulary(
     ands={
         "MIN": "min",
         "PROD": "product",
         "EPROD": "einstein_product",
         "BDIF": "bounded_difference",
+        **FLL.ands,
     },
     ors={
         "MAX": "max",
@@ -87,6 +89,7 @@ FCL = Vocabulary(
         "PROBOR": "probor",
         "ESUM": "einstein_sum",
         "BSUM": "bounded_sum",
+        **FLL.ors,
     },
     sums=("UnboundedSum", "SUM"),
     methods={
@@ -98,6 +101,10 @@ FCL = Vocabulary(
         "COGS": "weighted_average",
         "COGF": "weighted_average",
         "COGSS": "weighted_sum",
+        "MOM": "mom",
+        "SOM": "som",
+        "LOM": "lom",
+        **FLL.methods,
     },
 )
 

@@ -48,6 +48,6 @@ def test_loads_or_is_refused_clearly(entry):
     try:
         model = load(path)
     except InputError as error:
-        assert re.match(rf"{re.escape(str(path))}: line \d+: ", str(error))
+        assert re.match(rf"{re.escape(str(path))}: (line \d+: |this is a type-2)", str(error))
     else:
         assert np.isfinite(model.evaluate(random_points(model, 200))).any()

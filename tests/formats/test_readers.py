@@ -107,6 +107,34 @@ def test_cogs_accumulates_before_it_averages(tmp_path, accumulation, right):
     assert model.evaluate([0.6, 0.2]).item() == pytest.approx(10 * right / (right + 0.4))
 
 
+def test_an_fcl_with_no_accu_sums(tmp_path):
+    model, notes = read_sample(tmp_path, ".fcl", {"ACCU : MAX;": ""})
+    assert "line 17: with no ACCU, the rules for 'u' are summed" in notes[-1]
+    # A triangle of base 5 that is cut at the level w has the area 2.5 w (2 - w).
+    off, on = 0.4 * 1.6, 0.3 * 1.7 + 0.6 * 1.4
+    assert model.evaluate([0.6, 0.2]).item() == pytest.approx((2.5 * off + 7.5 * on) / (off + on))
+
+
+def test_a_block_with_no_accu_does_not_borrow_that_of_another(tmp_path):
+    second = {"  RULE 3": "END_RULEBLOCK RULEBLOCK more\n  RULE 3"}
+    with pytest.raises(InputError, match="line 17: some rule blocks for 'u' have no ACCU"):
+        read_sample(tmp_path, ".fcl", second)
+    of_the_output = second | {"METHOD : COG;": "METHOD : COG; ACCU : MAX;"}
+    assert read_sample(tmp_path, ".fcl", of_the_output)[0].outputs[0].aggregation == "max"
+
+
+@pytest.mark.parametrize(
+    ("names", "right"),
+    [("MM MOM MoM MeanOfMaximum", -6), ("LM SOM SmallestOfMaximum", -8), ("RM LOM", -4)],
+)
+def test_fcl_names_for_the_maxima(tmp_path, names, right):
+    for name in names.split():
+        changes = {"COG": name, "TRIAN 0 2.5 5": "(-9, 0) (-7, 1) (-1, 0)"}
+        # "off" is cut at 0.5, from -8 to -4. "on" stays below, once rule 3 is weakened.
+        model, _ = read_sample(tmp_path, ".fcl", changes | {"u IS on;": "u IS on WITH 0.1;"})
+        assert model.evaluate([0.5, 0]).item() == pytest.approx(right)
+
+
 def test_fcl_or_follows_and_by_de_morgan(tmp_path):
     model, _ = read_sample(tmp_path, ".fcl", {"AND : MIN": "AND : PROD"})
     np.testing.assert_allclose(strengths(model, [0.6, 0.5]), [[0.2, 0.3, 0.8]])
@@ -176,7 +204,7 @@ def test_trapezoid_whose_sides_cross(tmp_path):
         (".fis", {"Version": "Verzion"}, "line 4: the unknown key 'Verzion' is ignored"),
         (".fis", {"[Rules]": "[Rules]\n1 1, 0 (1) : 1"}, "line 36: this rule concludes nothing"),
         (".fcl", {"END_FUNCTION_BLOCK": ""}, "the file may be cut short"),
-        (".fcl", {"ACCU : MAX;": ""}, "line 17: no accumulation is stated for 'u'"),
+        (".fll", {"aggregation: Maximum": ""}, "line 10: no accumulation is stated for 'u'"),
         (".fll", {"range: 0 10": "range: -inf inf"}, "line 10: 'u' states no range"),
     ],
 )
