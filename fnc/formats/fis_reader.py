@@ -1,7 +1,7 @@
 """MATLAB's .fis, with the additions of Octave's toolkit and of fuzzylite."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -19,12 +19,8 @@ from fnc.formats.reading import (
 )
 from fnc.formats.terms import FUZZYLITE_IN_FIS, MATLAB, Range, make_term, refuse_tsukamoto
 from fnc.formats.vocabulary import FIS
-from fnc.models.fuzzy import (
-    FuzzySystem,
-    Input,
-    Output,
-    Term,
-)
+from fnc.models.fuzzy import Conclusion, FuzzySystem, Input, Output, Rule, Term
+from fnc.names import unused
 
 T = TypeVar("T")
 
@@ -35,7 +31,10 @@ _TERM = re.compile(r"'(.*)'\s*:\s*'([^']*)'\s*,\s*(\[[^\[\]]*\])(.*)")
 _TYPE_2 = re.compile(r"^[ \t]*(TypeRed\w*|MF\d+[UL])[ \t]*=", re.IGNORECASE | re.MULTILINE)
 _SHAPES = MATLAB | FUZZYLITE_IN_FIS
 _METHOD_KEYS = ("AndMethod", "OrMethod", "ImpMethod", "AggMethod", "DefuzzMethod")
-_VARIABLE_KEYS = ("Name", "Range", "NumMFs", "Enabled", "LockRange")
+_FUZZYLITE_BANNER = re.compile(r"\s*#[^\n]*generated with \w*fuzzylite")
+_FUZZYLITE_ROW = re.compile(r"\.\d+ ,")  # as in "1.000 , 2.000 (1.000) : 1"
+_MATLAB_VARIABLE_KEYS = ("Name", "Range", "NumMFs")
+_VARIABLE_KEYS = (*_MATLAB_VARIABLE_KEYS, "Enabled", "LockRange")
 _KEYS = {
     "system": ("Name", "Type", "Version", "NumInputs", "NumOutputs", "NumRules", *_METHOD_KEYS),
     "input": _VARIABLE_KEYS,
@@ -88,9 +87,9 @@ class _Section:
                 raise ValueError(f"this section has no {key}")
             return absent
 
-    def operator(self, key: str, table: Mapping[str, T], unused: str) -> T:
+    def operator(self, key: str, table: Mapping[str, T], if_empty: str) -> T:
         """fuzzylite leaves an operator empty where no rule uses it."""
-        return self.get(key, lambda word: _builtin(word or unused, table, key))
+        return self.get(key, lambda word: _builtin(word or if_empty, table, key))
 
     def compare_count(self, key: str, found: int) -> None:
         line, declared = self.keys.get(key, (self.line, str(found)))
@@ -120,10 +119,15 @@ def read_fis(text: str, reading: Reading) -> FuzzySystem:
         system.operator("AndMethod", FIS.ands, "min"),
         system.operator("OrMethod", FIS.ors, "max"),
     )
+    every_rule_counts = outputs[0].is_sugeno and not _is_fuzzylites(text, sections)
+    stated = list(outputs)  # without the terms that are added here, which no row may name
     rules = []
     for line, row in rule_section.rows:
         with reading.at(line):
-            if (rule := parse_rule(row, inputs, outputs, *norms)).then:
+            rule = parse_rule(row, inputs, stated, *norms)
+            if every_rule_counts:
+                rule = _concluding_zero(rule, stated, outputs, reading)
+            if rule.then:
                 rules.append(rule)
                 reading.mark(f"rule {len(rules)}")
             else:
@@ -135,6 +139,38 @@ def read_fis(text: str, reading: Reading) -> FuzzySystem:
     system.compare_count("NumOutputs", len(outputs))
     system.compare_count("NumRules", len(rule_section.rows))
     return reading.system(system.get("Name", str, ""), inputs, outputs, rules)
+
+
+def _is_fuzzylites(text: str, sections: dict[str, list[_Section]]) -> bool:
+    """Its banner, its own keys, or its term numbers with decimals: MATLAB writes none of them."""
+    variables = (*sections["input"], *sections["output"])
+    rows = sections["rules"][0].rows
+    return (
+        bool(_FUZZYLITE_BANNER.match(text))
+        or any(section.keys.keys() - _MATLAB_VARIABLE_KEYS for section in variables)
+        or all(_FUZZYLITE_ROW.search(row) for _, row in rows)
+    )
+
+
+def _concluding_zero(
+    rule: Rule, stated: Sequence[Output], outputs: list[Output], reading: Reading
+) -> Rule:
+    """MATLAB divides every Sugeno output by the strengths of all the rules, so a rule with no term
+    for an output concludes 0. That term is added to `outputs` when it is first needed."""
+    then = {conclusion.output: conclusion for conclusion in rule.then}
+    for index, output in enumerate(stated):
+        if index in then:
+            continue
+        then[index] = Conclusion(output=index, term=len(output.terms))
+        if outputs[index] is output:
+            name = unused("none", {term.name for term in output.terms})
+            zero = Term(name=name, shape="constant", params=(0,))
+            outputs[index] = output.replace(terms=(*output.terms, zero))
+            reading.note(
+                f"as in MATLAB, a rule with no term for '{output.name}' concludes 0 (the term "
+                f"'{name}'); Octave and fuzzylite leave such a rule out"
+            )
+    return rule.replace(then=tuple(then[index] for index in sorted(then)))
 
 
 def _sections(text: str, reading: Reading) -> dict[str, list[_Section]]:

@@ -1,8 +1,9 @@
 """Writing a .fis that MATLAB, Octave's toolkit and fuzzylite read alike."""
 
 import re
-from collections.abc import Iterable, Iterator
-from typing import NoReturn
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
+from typing import NamedTuple, NoReturn
 
 from fnc.formats.exporting import (
     BANNER,
@@ -21,9 +22,31 @@ from fnc.formats.exporting import (
 from fnc.formats.fis_reader import MATLAB_POINTS
 from fnc.formats.terms import MATLAB
 from fnc.formats.vocabulary import FIS
-from fnc.models.fuzzy import All, AnyOf, Conclusion, FuzzySystem, Input, Is, Not, Output, Rule, Term
+from fnc.models.fuzzy import All, AnyOf, FuzzySystem, Input, Is, Not, Output, Rule, Term
 from fnc.models.inference import default_value
 from fnc.models.shapes import singleton_at
+
+
+class _Row(NamedTuple):
+    """A rule in term numbers. It takes several lines if it concludes twice about one output."""
+
+    number: int
+    premises: tuple[int, ...]
+    connective: int
+    weight: float
+    conclusions: list[list[int]]  # for each output
+
+    @property
+    def gaps(self) -> list[int]:
+        """The outputs that have no term on some line that can fire."""
+        depth = max(map(len, self.conclusions)) if self.weight else 0
+        return [index for index, codes in enumerate(self.conclusions) if len(codes) < depth]
+
+    def lines(self) -> Iterator[str]:
+        premises = " ".join(map(str, self.premises))
+        for codes in zip_longest(*self.conclusions, fillvalue=0):
+            results = " ".join(map(str, codes))
+            yield f"{premises}, {results} ({decimal(self.weight)}) : {self.connective}"
 
 
 def write_fis(system: FuzzySystem, notes: list[str]) -> str:
@@ -32,7 +55,7 @@ def write_fis(system: FuzzySystem, notes: list[str]) -> str:
         _check_output(system, index, notes)
     note_lost_counts(system, notes)
     labels = Labels(system, lambda name: re.sub(r"""[\s'"=:,\[\]#%/()]""", "_", name), notes)
-    rows = [row for number in range(len(system.rules)) for row in _rule_rows(system, number)]
+    rows = [line for row in _rows(system) for line in row.lines()]
     lines = [
         f"% {BANNER}",
         "[System]",
@@ -146,19 +169,49 @@ def _variable_lines(signal: Input | Output, labels: Labels, index: int) -> Itera
         yield f"MF{number}='{label}':'{word}',[{' '.join(map(decimal, values))}]"
 
 
-def _rule_rows(system: FuzzySystem, number: int) -> Iterator[str]:
-    """One row, or more if the rule concludes about one output more than once."""
+def _rows(system: FuzzySystem) -> list[_Row]:
+    rows = [_row(system, number) for number in range(len(system.rules))]
+    if system.outputs[0].is_sugeno and any(row.gaps for row in rows):
+        rows = _merged(rows)
+        first_gaps = {index: row.number for row in reversed(rows) for index in row.gaps}
+        for index, number in sorted(first_gaps.items()):
+            _check_gap(system, index, number)
+    return rows
+
+
+def _row(system: FuzzySystem, number: int) -> _Row:
     rule, which = system.rules[number], f"rule {number + 1}"
-    premises = " ".join(map(str, _premises(rule, len(system.inputs), which)))
-    by_output: list[list[Conclusion]] = [[] for _ in system.outputs]
+    premises = tuple(_premises(rule, len(system.inputs), which))
+    conclusions: list[list[int]] = [[] for _ in system.outputs]
     for then in rule.then:
         if then.hedges:
             _refuse(f"the hedge '{then.hedges[0]}' in the conclusion of {which}")
-        by_output[then.output].append(then)
-    for depth in range(max(map(len, by_output))):
-        codes = [_code(c[depth].term, c[depth].negated) if c[depth:] else 0 for c in by_output]
-        connective = 2 if isinstance(rule.when, AnyOf) else 1
-        yield f"{premises}, {' '.join(map(str, codes))} ({decimal(rule.weight)}) : {connective}"
+        conclusions[then.output].append(_code(then.term, then.negated))
+    connective = 2 if isinstance(rule.when, AnyOf) else 1
+    return _Row(number, premises, connective, rule.weight, conclusions)
+
+
+def _merged(rows: Sequence[_Row]) -> list[_Row]:
+    """Rules of equal strength share their lines, and so fill one another's gaps."""
+    merged: dict[object, _Row] = {}
+    for row in rows:
+        first = merged.setdefault((row.premises, row.connective, row.weight), row)
+        if first is not row:
+            for codes, more in zip(first.conclusions, row.conclusions, strict=True):
+                codes += more
+    return list(merged.values())
+
+
+def _check_gap(system: FuzzySystem, index: int, number: int) -> None:
+    """MATLAB takes a missing Sugeno term for 0, which leaves a sum as it is, but no average."""
+    output = system.outputs[index]
+    defaults_to_zero = default_value(output) == 0 and not output.hold
+    if output.method == "weighted_sum" and (defaults_to_zero or always_fires(system, index)):
+        return
+    _refuse(
+        f"that rule {number + 1} leaves '{output.name}' to other rules: in MATLAB, every rule "
+        "counts for every Sugeno output"
+    )
 
 
 def _premises(rule: Rule, input_count: int, which: str) -> list[int]:

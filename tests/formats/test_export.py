@@ -61,7 +61,8 @@ def test_export_then_import_of_random_designs(tmp_path, suffix):
             assert_round_trip(model, path)
             written += 1
         else:
-            assert suffix != ".fis" or seed % 2
+            has_gaps = any(len(rule.then) < len(model.outputs) for rule in model.rules)
+            assert suffix != ".fis" or seed % 2 or (model.outputs[0].is_sugeno and has_gaps)
     assert written >= 60
 
 
