@@ -1,10 +1,11 @@
 """A variant of a program that records what each stage hands on."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from fnc.ir.expressions import Ref
 from fnc.ir.intervals import LARGEST
-from fnc.ir.program import Assign, For, Program, Run, Statement, Variable
+from fnc.ir.program import Assign, Block, For, If, Program, Run, Statement, Variable
 from fnc.ir.usage import usages
 
 TRACE = Ref("trace")
@@ -22,26 +23,35 @@ def traced(program: Program) -> tuple[Program, list[Probe]]:
     """The program with copies into `trace` after each stage, and where each copy lands."""
     used = usages(program)
     main = program.functions[program.main]
-    body: list[Statement] = []
     probes: list[Probe] = []
-    end = 0
-    for statement in main.body:
-        body.append(statement)
-        if not isinstance(statement, Run):
-            continue
-        stage = statement.call.function
-        for key in used[stage].borrowed(program):
-            if key in used[stage].writes:
-                variable = program.variables[key]
-                start, end = end, end + (variable.size or 1)
-                probes.append(Probe(stage, variable, slice(start, end)))
-                body.append(_copy(key, variable, start))
+
+    def end() -> int:
+        return probes[-1].words.stop if probes else 0
+
+    def probed(block: Block) -> Iterator[Statement]:
+        for statement in block:
+            if isinstance(statement, If):
+                sides = (tuple(probed(side)) for side in (statement.body, statement.otherwise))
+                yield If(statement.condition, *sides)
+                continue
+            yield statement
+            if not isinstance(statement, Run):
+                continue
+            stage = statement.call.function
+            for key in used[stage].borrowed(program):
+                if key in used[stage].writes:
+                    variable, start = program.variables[key], end()
+                    words = slice(start, start + (variable.size or 1))
+                    probes.append(Probe(stage, variable, words))
+                    yield _copy(key, variable, start)
+
+    body = tuple(probed(main.body))
     variables = program.variables | {
-        TRACE.key: Variable("trace", max(end, 1), "trace", (-LARGEST, LARGEST)),
+        TRACE.key: Variable("trace", max(end(), 1), "trace", (-LARGEST, LARGEST)),
         _COUNTER.key: Variable("probe"),
     }
-    functions = program.functions | {program.main: replace(main, body=tuple(body))}
-    return Program(variables, program.tables, functions), probes
+    functions = program.functions | {program.main: replace(main, body=body)}
+    return replace(program, variables=variables, functions=functions), probes
 
 
 def _copy(key: str, variable: Variable, start: int) -> Statement:
