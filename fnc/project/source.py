@@ -9,7 +9,9 @@ from pydantic import AfterValidator
 from fnc.arrays import Floats
 from fnc.identification.result import Identification
 from fnc.models.kinds import Model
+from fnc.models.static import StaticModel
 from fnc.plants import Plant, Scenario
+from fnc.training.baseline import Score, require_no_worse, scores_of
 from fnc.training.result import Training
 
 if TYPE_CHECKING:
@@ -43,3 +45,17 @@ class Source:
     tuning: "Tuning | None" = None
     plant: Plant | None = None  # what a controller is simulated on
     scenarios: Mapping[str, Scenario] = field(default_factory=dict)
+    parts: tuple["Source", ...] = ()  # the blocks of a controller that were learned from data
+
+    def scores(self, rows: Rows) -> list[Score]:
+        """The model on these rows, beside a linear fit to its training rows. It must have some."""
+        assert self.training_rows
+        assert isinstance(self.model, StaticModel)
+        return scores_of(self.model, self.training_rows, rows)
+
+    def tested(self, advice: str) -> "Source":
+        """Test rows choose nothing, but a model that loses to a linear fit there is refused."""
+        if self.training_rows and self.test_rows:
+            advice = f"training rows that cover the test rows, or {advice}"
+            require_no_worse(self.scores(self.test_rows), "test", advice)
+        return self

@@ -7,7 +7,7 @@ from typing import Self
 from pydantic import Field, field_validator, model_validator
 
 from fnc.data import Table
-from fnc.errors import InputError
+from fnc.errors import FncError
 from fnc.project.measured import Measured
 from fnc.project.source import FileName, Rows, Source
 from fnc.training.options import TrainOptions
@@ -49,7 +49,7 @@ def fit_table(
     check: Table | None = None,
     test: Table | None = None,
 ) -> Source:
-    from fnc.training.fitting import fit  # numba is slow to import
+    from fnc.training.fitting import advice, fit  # numba is slow to import
 
     def rows(of: Table) -> Rows:
         """Another file's header says where its columns are."""
@@ -73,6 +73,8 @@ def fit_table(
             name=name,
             units={table.name(column): table.unit(column) for column in (*inputs, *outputs)},
         )
-    except InputError as error:
-        raise InputError(f"{table.source}: {error}") from None
-    return Source(training.model, (), training, training_rows, test_rows)
+        return Source(training.model, (), training, training_rows, test_rows).tested(
+            advice(options)
+        )
+    except FncError as error:
+        raise type(error)(f"{table.source}: {error}") from None

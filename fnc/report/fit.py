@@ -8,6 +8,7 @@ import numpy as np
 from fnc.accuracy.vectors import to_codes, to_values
 from fnc.library.contents import Library
 from fnc.project import Source
+from fnc.project.source import Rows
 from fnc.toolchain import Target, load
 from fnc.verification.cases import as_cases, job_for
 
@@ -22,28 +23,52 @@ class FitScore:
     kind: str
     rows: int
     float_rmse: float
-    c_rmse: float
+    c_rmse: float | None  # None for a block of a controller, which has no C of its own
+    linear_rmse: float | None  # of a linear fit to the training rows, if there are any
+    block: str | None = None
 
     def line(self) -> tuple[str, str]:
-        figures = f"float model {self.float_rmse:.4g}, C {self.c_rmse:.4g}"
-        text = f"{self.output}: RMSE of the {figures} ({self.rows:,} rows)"
-        return f"{self.kind.title()} error", text
+        name = f"{self.output} of '{self.block}'" if self.block else self.output
+        in_c = "" if self.c_rmse is None else f", C {self.c_rmse:.4g}"
+        linear = "" if self.linear_rmse is None else f"; a linear fit: {self.linear_rmse:.4g}"
+        figures = f"float model {self.float_rmse:.4g}{in_c} ({self.rows:,} rows{linear})"
+        return f"{self.kind.title()} error", f"{name}: RMSE of the {figures}"
 
 
 def fit_scores(
     folder: Path, library: Library, target: Target, source: Source
 ) -> tuple[FitScore, ...]:
     """The float model and the compiled C on the test rows or, with none, on the training rows."""
-    if not (rows := source.test_rows or source.training_rows):
-        return ()
-    x, y = (part[:: 1 + len(part) // _MOST_SCORED] for part in rows)
+    blocks = tuple(score for part in source.parts for score in _block_scores(part))
+    if not (source.test_rows or source.training_rows):
+        return blocks
+    kind, rows = _scored(source)
     inputs, outputs = library.lowered.inputs, library.lowered.outputs
     with load(job_for(folder, library.source), target) as machine:
-        codes = machine.run(as_cases(library, to_codes(inputs, x)))[:, : len(outputs)]
-    answers = library.model.evaluate(x), to_values(outputs, codes.astype(np.int64))
-    in_float, in_c = (np.sqrt(np.mean((answer - y) ** 2, axis=0)).tolist() for answer in answers)
-    kind = "test" if source.test_rows else "training"
+        codes = machine.run(as_cases(library, to_codes(inputs, rows.x)))[:, : len(outputs)]
+    answers = library.model.evaluate(rows.x), to_values(outputs, codes.astype(np.int64))
+    in_float, in_c = (np.sqrt(np.mean((each - rows.y) ** 2, axis=0)).tolist() for each in answers)
+    linear: list[float | None] = [None] * len(outputs)
+    if source.training_rows:
+        linear = [score.linear_rmse for score in source.scores(rows)]
     return tuple(
-        FitScore(port.name, kind, len(x), *errors)
-        for port, *errors in zip(outputs, in_float, in_c, strict=True)
+        FitScore(port.name, kind, len(rows.x), *errors)
+        for port, *errors in zip(outputs, in_float, in_c, linear, strict=True)
     )
+
+
+def _block_scores(part: Source) -> list[FitScore]:
+    if not part.training_rows:
+        return []
+    kind, rows = _scored(part)
+    return [
+        FitScore(each.output, kind, each.rows, each.rmse, None, each.linear_rmse, part.model.name)
+        for each in part.scores(rows)
+    ]
+
+
+def _scored(source: Source) -> tuple[str, Rows]:
+    rows = source.test_rows or source.training_rows
+    assert rows
+    every = 1 + len(rows.x) // _MOST_SCORED
+    return "test" if source.test_rows else "training", Rows(rows.x[::every], rows.y[::every])

@@ -25,7 +25,7 @@ def training_lines(training: Training) -> Lines:
             training.model.outputs, own or (), linear or (), strict=False
         ):
             lines.append((label, f"{output.name}: RMSE {error:.4g} (a linear fit: {plain:.4g})"))
-    return lines
+    return lines + [("Held back", text) for text in training.held_back]
 
 
 def tuning_lines(tuning: "Tuning") -> Lines:

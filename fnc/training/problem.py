@@ -11,6 +11,7 @@ from fnc.arrays import Floats, Ints
 from fnc.errors import InputError
 from fnc.schema import checked
 from fnc.signals import Signal
+from fnc.training.baseline import linear_errors, linear_fit
 
 MAX_INPUTS = 32
 MAX_OUTPUTS = 16
@@ -117,24 +118,13 @@ def make_problem(
     return Problem(inputs, outputs, Rows(x, _scale(y, outputs), prior / growth[:, None]), order)
 
 
-def linear_fit(x: Floats, y: Floats, ridge: float = 0.0) -> Floats:
-    """(outputs, inputs + 1), with the constant last."""
-    centred = x - x.mean(axis=0)
-    spread = centred.T @ centred / len(x) + ridge * np.eye(x.shape[1])
-    slopes = np.linalg.lstsq(spread, centred.T @ y / len(x), rcond=1e-13)[0]
-    return np.vstack([slopes, y.mean(axis=0) - x.mean(axis=0) @ slopes]).T
-
-
-def linear_errors(fit: Floats, x: Floats, y: Floats) -> Floats:
-    return ((x @ fit[:, :-1].T + fit[:, -1] - y) ** 2).mean(axis=0)
-
-
 def _prior(x: Floats, y: Floats, order: int) -> Floats:
-    """The linear fit, with large coefficients tamed where that costs little."""
+    """The linear fit, with large coefficients tamed where that costs no more than chance does."""
     if order == 0:
         return y.mean(axis=0)[:, None]
     fit = linear_fit(x, y)
-    allowed = 1.5 * linear_errors(fit, x, y) + 1e-8
+    slack = min(0.01 + 2 * x.shape[1] / len(x), 0.5)
+    allowed = (1 + slack) * linear_errors(fit, x, y) + 1e-8
     for ridge in np.logspace(-12, -1, 23):
         if not (wild := reach(fit) > _LINEAR_REACH).any():
             break

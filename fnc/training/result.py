@@ -28,3 +28,4 @@ class Training:
     linear_check_rmse: Errors | None
     history: Floats  # training RMSE, (epochs + 1, outputs); row 0 is the initial model
     check_history: Floats | None
+    held_back: tuple[str, ...] = ()  # where a stated trend keeps an output behind the linear fit

@@ -62,6 +62,7 @@ class Search:
             self._grow_grid()
             self._try_even_grids()
             self._try_other_shapes()
+            self._try_corners()
         if kind == "subtractive":
             self._grow(structures.subtractive(inputs, radius) for radius in _RADII)
         elif kind == "fcm" or (kind is None and len(inputs) > 1):
@@ -140,6 +141,14 @@ class Search:
         if self._options.shape is None and isinstance(grid, Grid) and grid.rules > 1:
             shapes = [shape for shape in ("gauss", "tri") if shape != grid.shape]
             self._try([self._structures.grid(grid.counts, s) for s in shapes], self._ridges(best))
+
+    def _try_corners(self) -> None:
+        """Constants at the corners of the box, between triangles, can hold any linear law."""
+        inputs = self._structures.rule_inputs
+        counts = tuple(2 if index in inputs else 1 for index in range(len(self._levels)))
+        is_open = self._options.order == 0 and self._options.shape in (None, "tri")
+        if is_open and self._affordable(math.prod(counts)):
+            self._try([self._structures.grid(counts, "tri")], self._ridges())
 
     def _grow(self, networks: Iterable[Network | None]) -> None:
         """Try ever larger clusterings, while they improve and can still beat the best so far."""

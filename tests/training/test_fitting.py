@@ -5,7 +5,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import workloads
 from fnc import progress
-from fnc.errors import InputError
+from fnc.errors import InputError, VerificationError
 from fnc.training import workers
 from fnc.training.fitting import fit
 from fnc.training.options import TrainOptions
@@ -86,13 +86,13 @@ def test_near_copies_in_a_slow_log_do_not_pass_for_validation():
     random = np.random.default_rng(0)
     walks = random.normal(size=(600, 3)).cumsum(axis=0).cumsum(axis=0)
     drift = np.convolve(random.normal(size=619), np.hanning(20), "valid")
-    result = train(walks, drift, terms=3)
-    assert result.validation_rmse[0] > 0.5 * drift.std()
+    with pytest.raises(VerificationError, match="'y' does not depend on the inputs"):
+        train(walks, drift, terms=3)
 
 
 def test_checking_data_picks_the_epoch():
-    check = sample(saddle, 2, 100, 0.3, seed=2)
-    result = train(*sample(saddle, 2, 40, 0.3), check, terms=3, ridge=1e-6, method="hybrid")
+    check = sample(saddle, 2, 100, 0.1, seed=2)
+    result = train(*sample(saddle, 2, 40, 0.1), check, terms=3, ridge=1e-6, method="hybrid")
     assert result.validation_rmse is None
     assert result.check_rmse[0] == pytest.approx(result.check_history.min())
     assert result.check_history[-1] > result.check_history.min()
