@@ -14,6 +14,12 @@ _PACKAGE = Path(__file__).parent
 DATA_ROOT = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parent
 
 MEGABYTE = 1_000_000
+# A table has few letters to tell code pages apart by. Each one more, such as Cyrillic or Greek,
+# would be taken for many files in Windows-1252.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("cp1252", "gb18030", "shift_jis_2004"),
+)
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -30,13 +36,16 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def read_text(path: Path, limit: int) -> str:
-    """A user's file as text, in whatever encoding it was saved."""
-    from charset_normalizer import from_bytes
+    """A user's file as text. All of it is examined: its one accent may be on the last line."""
+    import chardet
 
-    match = from_bytes(read_bytes(path, limit)).best()
-    if match is None:
+    content = read_bytes(path, limit)
+    found = chardet.detect(
+        content, max_bytes=limit, include_encodings=_ENCODINGS, compat_names=False
+    )
+    if (encoding := found["encoding"]) is None:
         raise InputError(f"{path}: not a text file")
-    return str(match)
+    return content.decode(encoding, "replace").removeprefix("\ufeff")
 
 
 @contextmanager

@@ -24,7 +24,7 @@ _RULER = re.compile(r"[\s|+:]*[-=_]{3}[-=_\s|+:]*")
 
 def read_text_table(path: Path) -> Table:
     source = str(path)
-    text = read_text(path, MAX_BYTES).removeprefix("\ufeff")
+    text = read_text(path, MAX_BYTES)
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     check_size(source, text.count("\n"), 1)
     lines = (_STAMP.sub("", text) if _STAMP.search(text, 0, _LONGEST_LINE) else text).split("\n")
