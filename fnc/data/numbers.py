@@ -13,6 +13,7 @@ _PLAIN = re.compile(r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' ’\xa0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")  # 1,234 is about one, or about a thousand
 _MISSING = re.compile(r"[+-]?(nan|inf|infinity|ovf)|n/?a|null|none|#[a-z/0]+[!?]?", re.IGNORECASE)
+_NON_FINITE = re.compile(r"[+-]?(nan|inf|infinity)", re.IGNORECASE | re.ASCII)
 _LONGEST = 400
 
 
@@ -37,6 +38,12 @@ def is_number(cell: str) -> bool:
 def is_missing(cell: str) -> bool:
     """Whether a cell holds one of the words that programs write for a lost value."""
     return bool(_MISSING.fullmatch(cell.strip()))
+
+
+def non_finite_cells(cells: Iterable[tuple[int, str]]) -> dict[int, float]:
+    """Of these numbered cells, those that spell NaN or an infinity."""
+    tidied = ((line, _tidy(cell)) for line, cell in cells)
+    return {line: float(text) for line, text in tidied if _NON_FINITE.fullmatch(text)}
 
 
 def decimal_marks(cells: Iterable[str]) -> str:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -23,6 +23,7 @@ class Table:
     values: Floats  # NaN where a cell is not a number
     lines: Ints  # where each row stands in the source
     explain: Callable[[int, int], str]  # why the cell at (line, column) is not a number
+    non_finite: Callable[[int], Mapping[int, float]]  # by line: a column's NaNs and infinities
     line_word: str = "line"
 
     def __len__(self) -> int:
@@ -57,11 +58,20 @@ class Table:
     def unit(self, selector: Selector) -> str:
         return self.units[self.index(selector)]
 
-    def columns(self, selectors: Sequence[Selector]) -> Floats:
-        """The chosen columns, as (rows, columns). Every cell in them must be a finite number."""
+    def columns(self, selectors: Sequence[Selector], readings: bool = False) -> Floats:
+        """The chosen columns, as (rows, columns). Every cell in them must be a finite number.
+
+        A sensor's `readings` may also say NaN or infinity, but may not be blank or text.
+        """
         indices = [self.index(selector) for selector in selectors]
         chosen = np.ascontiguousarray(self.values[:, indices])
         bad = ~np.isfinite(chosen)
+        if readings:
+            for position in np.flatnonzero(bad.any(axis=0)):
+                stated = self.non_finite(indices[position])
+                rows = np.flatnonzero(np.isin(self.lines, list(stated)))
+                chosen[rows, position] = [stated[line] for line in self.lines[rows]]
+                bad[rows, position] = False
         if bad.any():
             row, position = divmod(int(bad.argmax()), len(indices))
             line, column = int(self.lines[row]), indices[position]
@@ -74,14 +84,14 @@ class Table:
             )
         return chosen
 
-    def inputs(self, names: Sequence[str]) -> Floats:
+    def inputs(self, names: Sequence[str], readings: bool = False) -> Floats:
         """A model's inputs: by name or, with no header, from the first columns in order."""
         if self.names is not None:
-            return self.columns(names)
+            return self.columns(names, readings)
         wanted = f"the model has {len(names)} inputs ({', '.join(names)})"
         numbered = [re.fullmatch(r"column_([0-9]+)", name) for name in names]
         if self.width > len(names) and all(numbered):  # it was trained on a file like this one
-            return self.columns([int(match[1]) for match in numbered if match])
+            return self.columns([int(match[1]) for match in numbered if match], readings)
         if self.width < len(names):
             raise InputError(f"{self.source}: has {self.width} columns, but {wanted}")
         if self.width > len(names) and counts_rows(self.values[:, 0]):
@@ -89,7 +99,7 @@ class Table:
                 f"{self.source}: has {self.width} columns and no header, and {wanted}. The first "
                 "column may be an input or may count the rows: add a header that names the columns"
             )
-        return self.columns(range(1, len(names) + 1))
+        return self.columns(range(1, len(names) + 1), readings)
 
     def pick_rows(self, rows: str) -> "Table":
         """The rows `A:B` or `A:B:STEP`, as in a Python slice: from 0, without the header."""

@@ -61,6 +61,19 @@ def test_every_form_gives_the_same_numbers(read, form):
     assert read(SAME[form]).columns(["stage", "flow"]).tolist() == VALUES
 
 
+def test_readings_may_say_nan_but_may_not_be_blank(read):
+    text, right = "a;b\n1,5;nan\nNaN;2\n−inf;3\n4;\n", [[1.5, np.nan], [np.nan, 2], [-np.inf, 3]]
+    for table in (
+        read(text, rows=":3"),
+        read_table(dict(zip("ab", np.array(right).T, strict=True))),
+    ):
+        np.testing.assert_equal(table.inputs(["a", "b"], readings=True), right)
+        with pytest.raises(InputError, match="column 'b'"):
+            table.inputs(["a", "b"])
+    with pytest.raises(InputError, match=r"line 5, column 'b': the cell is empty$"):
+        read(text).inputs(["a", "b"], readings=True)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_encodings(read, encoding):
     table = read(CLEAN.replace("stage", "στάθμη"), encoding)
