@@ -101,6 +101,7 @@ def library_files(library: Library, measured: Measured | None = None) -> dict[st
         command += f" --target {manifest.target}"
     context = {
         "name": name,
+        "manifest": manifest,
         "version": __version__,
         "command": command,
         "source": library.source,
