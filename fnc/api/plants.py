@@ -8,7 +8,7 @@ from typing import Any
 
 from fnc.errors import InputError
 from fnc.notes import tell
-from fnc.plants import Plant, Scenario, as_plant
+from fnc.plants import Intent, Plant, Scenario, as_plant
 from fnc.project import read_project
 from fnc.tuning.options import TuneOptions
 
@@ -20,6 +20,7 @@ class FoundPlant:
     plant: Plant
     scenarios: Mapping[str, Scenario] = field(default_factory=dict)
     tune: TuneOptions | None = None
+    intent: Intent = field(default_factory=Intent)
 
 
 def find_plant(given: Any, to_learn_from: bool = False) -> FoundPlant:
@@ -38,4 +39,4 @@ def find_plant(given: Any, to_learn_from: bool = False) -> FoundPlant:
         plant = content.plant.loaded(project.folder)
     else:
         raise InputError(f"{project.file}: there is no [plant] table, and no [identify] table")
-    return FoundPlant(plant, content.scenarios, content.tune)
+    return FoundPlant(plant, content.scenarios, content.tune, content.loop)

@@ -15,8 +15,9 @@ from fnc.library.folder import write_folder
 from fnc.loop.controllers import require_loop
 from fnc.loop.result import Simulation
 from fnc.loop.simulation import check_periods, simulate_library
+from fnc.loop.verdict import judge_loop
 from fnc.notes import tell
-from fnc.plants import Scenario
+from fnc.plants import Intent, Scenario
 from fnc.toolchain import find_target, missing_tool
 
 
@@ -27,18 +28,24 @@ def simulate(
     scenarios: Scenario | Mapping[str, Scenario] | None = None,
     tolerance: float | None = None,
     centroid: Centroid = None,
+    may_swing: bool = False,
+    may_run_away: bool = False,
 ) -> Simulation:
     """Close the loop around the float model, the integer reference and the compiled C.
 
     `plant` and `scenarios` default to the project's. `plant` is an identified model's file, a
     project with a [plant] or [identify] table, or anything that `fnc.plants.as_plant` takes.
+    A loop that keeps swinging or runs away is not `ok`, unless `may_swing` or `may_run_away`
+    says so, here or in a project's [loop] table.
     """
     resolved, host = resolve(source, centroid), find_target("host")
     model = require_loop(resolved.model)
     chosen, own = resolved.source.plant, resolved.source.scenarios
+    intents = [resolved.intent, Intent(may_swing=may_swing, may_run_away=may_run_away)]
     if plant is not None:
         found = find_plant(plant)
         chosen, own = found.plant, found.scenarios or own
+        intents.append(found.intent)
     if chosen is None:
         raise InputError(
             f"'{resolved.name}' has no plant: give --plant, or a [plant] or [identify] table"
@@ -49,8 +56,10 @@ def simulate(
     named = {"scenario": scenarios} if isinstance(scenarios, Scenario) else scenarios or own
     resolved = replace(resolved, source=replace(resolved.source, plant=None, scenarios={}))
     library = library_of(resolved, None, host, tolerance)
+    intent = Intent(**{key: True for each in intents for key, value in each if value})
+    verdict = judge_loop(library, chosen, named, intent)
     with TemporaryDirectory(prefix="fnc-") as scratch:
         write_folder(Path(scratch), library.manifest, library_files(library))
-        simulation = simulate_library(Path(scratch), library, chosen, named)
+        simulation = simulate_library(Path(scratch), library, chosen, named, verdict)
     tell(simulation.findings)
     return simulation

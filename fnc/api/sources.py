@@ -10,6 +10,7 @@ from fnc.errors import InputError
 from fnc.formats import read
 from fnc.models.kinds import Model
 from fnc.notes import tell
+from fnc.plants import Intent
 from fnc.project import Source, obtain, read_project
 from fnc.project.toml import Build
 from fnc.training.result import Training
@@ -33,6 +34,7 @@ class Resolved:
     name: str
     settings: Build = field(default_factory=Build)
     project_folder: Path | None = None
+    intent: Intent = field(default_factory=Intent)
 
     @property
     def model(self) -> Model:
@@ -63,7 +65,8 @@ def _resolved(given: ModelLike) -> Resolved:
         path = Path(given)
         if path.is_dir() or path.suffix.lower() == ".toml" or not (path.suffix or path.exists()):
             project = read_project(path)
-            return Resolved(obtain(project), project.name, project.build, project.folder)
+            settings = project.build, project.folder, project.content.loop
+            return Resolved(obtain(project), project.name, *settings)
         model, notes = read(path)
         return Resolved(Source(model, tuple(notes)), path.stem)
     model = given.model if isinstance(given, HasModel) else given

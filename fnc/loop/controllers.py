@@ -5,14 +5,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numba import int64, typeof
+from numba.core.types import CompileResultWAP
 
 from fnc.accuracy.vectors import to_codes
-from fnc.arrays import Ints
+from fnc.arrays import Floats, Ints
 from fnc.errors import InputError
 from fnc.library.contents import Library
-from fnc.loop.running import Control, Trace, run_loop, trace_of
+from fnc.loop.running import Control, Trace, trace_of
 from fnc.lower.dynamic.state import WEIGHTS
 from fnc.lower.interface import Lowered
 from fnc.models.dynamic.controller import Controller
@@ -21,6 +24,7 @@ from fnc.models.kinds import Model
 from fnc.plants import Plant, Scenario
 from fnc.ports import Port
 from fnc.reference import Reference
+from fnc.reference.machine import execute
 from fnc.templating import render
 from fnc.toolchain import find_target
 from fnc.toolchain.compilers import Compiler, choose_compiler
@@ -28,7 +32,12 @@ from fnc.toolchain.native import link_native
 from fnc.toolchain.processes import scratch_folder
 from fnc.verification.cases import job_for
 
+if TYPE_CHECKING:
+    from fnc.plants.stepping import World
+
 LOOP_INPUTS = ("reference", "measurement")
+_SNAPSHOTS = 16  # enough that dither does not pass for a steady drift
+_BATCH = 256  # rows at once, since each result holds the whole state
 
 
 def fits_a_loop(model: Model) -> bool:
@@ -71,14 +80,50 @@ def input_codes(lowered: Lowered, trace: Trace) -> Ints:
     return to_codes(lowered.inputs, np.column_stack(columns))
 
 
-def run_fixed(lowered: Lowered, plant: Plant, scenario: Scenario, in_c: Trace) -> Trace:
-    """The integer reference's loop. If it answers all the C's inputs alike, that is the C's."""
-    given = input_codes(lowered, in_c).clip(*np.transpose([port.codes for port in lowered.inputs]))
-    port, codes = lowered.outputs[0], Reference(lowered.program).run(given)
-    commands = np.clip(codes[:, 0] * port.scale + port.offset, *(scenario.limits or plant.limits))
-    if np.array_equal(commands, in_c.command):
-        return in_c
-    return run_loop(fixed(lowered), plant, scenario)
+def port_table(lowered: Lowered) -> Floats:
+    """The ports as the kernels of `fnc.plants.stepping` take them."""
+    every = (*lowered.inputs, lowered.outputs[0])
+    return np.array([(p.offset, p.scale, *p.codes, p.name == "measurement") for p in every], float)
+
+
+class FixedLoop:
+    """The integer reference as a controller, stepped in numba. It keeps its state between runs."""
+
+    def __init__(self, lowered: Lowered, period: float) -> None:
+        self.lowered, self.period, self._ports = lowered, period, port_table(lowered)
+        self._reference = reference = Reference(lowered.program)
+        row = np.zeros((1, len(lowered.inputs)), np.int64)
+        code, *others = reference._arguments(reference._main, row, ("in",))
+        self._arguments = code, reference._memory, *others, np.empty((0, 2), np.int64)
+        # By its address: a cached kernel would keep its own copy of an older `execute`.
+        signature = int64(*map(typeof, self._arguments))
+        self._execute = CompileResultWAP(execute.get_compile_result(signature))
+        work = reference.work
+        width = reference.run(row).shape[1]
+        self.work_per_step = reference.work - work + width
+        self.states = np.zeros((_SNAPSHOTS, width), np.int64)  # evenly through the last run
+        self.reset()
+
+    def reset(self) -> None:
+        self._reference.reset()
+
+    def run(self, world: "World") -> Trace:
+        from fnc.plants.stepping import close_fixed
+
+        seen = np.empty(len(world.reference))
+        end = close_fixed(world, self._execute, self._arguments, self._ports, seen, self.states)
+        return trace_of(world, seen[:end], self.period)
+
+    def answer(self, reference: float, measurement: float, samples: int) -> float:
+        """The mean command, late in a run on these inputs alone. The state is left as it was."""
+        given = {"reference": reference, "measurement": measurement}
+        codes = [_code(port, given[port.name]) for port in self.lowered.inputs]
+        memory, port = self._arguments[1], self.lowered.outputs[0]
+        saved = memory.copy()
+        for _ in range(0, samples, _BATCH):
+            commands = self._reference.run(np.tile(codes, (_BATCH, 1)))[:, 0]
+        memory[:] = saved
+        return float(commands.mean() * port.scale + port.offset)
 
 
 @contextmanager
@@ -92,8 +137,7 @@ def compiled(folder: Path, library: Library) -> Iterator[Callable[..., Trace]]:
     job, host = job_for(folder, library.source), find_target("host")
     job = replace(job, driver=render("harness/stepwise.c.j2", job=job, learns=learns(library)))
     words = np.zeros((2, max(job.words_in, job.words_out)), np.int32)
-    every = (*library.lowered.inputs, library.lowered.outputs[0])
-    ports = np.array([(p.offset, p.scale, *p.codes, p.name == "measurement") for p in every], float)
+    ports = port_table(library.lowered)
     with scratch_folder() as scratch:
         compiler = Compiler(choose_compiler(host), host, scratch)
         objects = compiler.compile_library(job.sources, job.include, job.optimise)

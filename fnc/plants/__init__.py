@@ -6,10 +6,11 @@ Numba kernels step them through `fnc.plants.stepping`.
 from fnc.plants.logs import respond, simulated_log
 from fnc.plants.metrics import Metrics, measure
 from fnc.plants.plant import Plant, as_plant
-from fnc.plants.scenario import Change, RandomSteps, Scenario, Sine, Staircase
+from fnc.plants.scenario import Change, Intent, RandomSteps, Scenario, Sine, Staircase
 
 __all__ = [
     "Change",
+    "Intent",
     "Metrics",
     "Plant",
     "RandomSteps",

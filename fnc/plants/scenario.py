@@ -1,7 +1,7 @@
 """What happens during a run: the [scenario] table of fnc.toml, and its form in Python."""
 
 from itertools import pairwise
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import numpy as np
 from pydantic import AfterValidator, Field, model_validator
@@ -56,6 +56,12 @@ class Change(Dynamics):
     at_s: float = Field(ge=0)
     gain: float | None = None
 
+    @property
+    def dynamics(self) -> dict[str, Any]:
+        """The plant's keys that it changes."""
+        keys = self.model_dump(exclude_defaults=True, exclude={"at_s", "gain"})
+        return keys | self.model_dump(include=self.model_fields_set & {"d", "dead_time_s"})
+
 
 class Scenario(Settings):
     duration_s: float | None = Field(None, gt=0)  # a staircase's own length, if left out
@@ -104,6 +110,7 @@ class Scenario(Settings):
             float(low),
             float(high),
             float(self.quantum),
+            float(packed.rest_output),
             _values(self.reference, samples, period, for_reference, packed.rest_output),
             _values(self.load, samples, period, for_load, 0.0),
             for_noise.normal(0, self.noise, samples),
@@ -116,15 +123,20 @@ class Scenario(Settings):
     def _stages(self, plant: Plant, samples: int) -> tuple[list[Plant], Ints, Floats]:
         stages, stage, gain = [plant], np.zeros(samples, np.int64), np.ones(samples)
         for number, change in enumerate(self.changes):
-            keys = change.model_dump(exclude_defaults=True, exclude={"at_s", "gain"})
-            keys |= change.model_dump(include=change.model_fields_set & {"d", "dead_time_s"})
             with checked(f"changes[{number}]"):
-                stages.append(stages[-1].replace(**keys))
+                stages.append(stages[-1].replace(**change.dynamics))
             first = _first_sample(change.at_s, plant.period, samples)
             stage[first:] = number + 1
             if change.gain is not None:
                 gain[first:] = change.gain
         return stages, stage, gain
+
+
+class Intent(Settings):
+    """The [loop] table: what a loop is meant to do, where that would otherwise fail it."""
+
+    may_swing: bool = False  # as under an on/off controller
+    may_run_away: bool = False
 
 
 def _first_sample(time: float, period: float, samples: int) -> int:

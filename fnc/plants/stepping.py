@@ -51,6 +51,7 @@ class World(NamedTuple):
     low: float
     high: float
     quantum: float
+    rest: float  # the output before the run
     reference: Floats
     load: Floats
     noise: Floats
@@ -58,6 +59,20 @@ class World(NamedTuple):
     stage: Ints
     output: Floats  # the true output, with one more value than there are samples
     command: Floats  # after the actuator's limits
+
+    def held(self, samples: int, reference: float, load: float) -> "World":
+        """What follows this world's whole run, with no noise and no further change of the plant."""
+        past = self.history[-self.plant.depth - 1 :]
+        return self._replace(
+            history=np.pad(past, ((0, samples), (0, 0)), mode="edge"),
+            reference=np.full(samples, reference, float),
+            load=np.full(samples, load, float),
+            noise=np.zeros(samples),
+            gain=np.full(samples, self.gain[-1]),
+            stage=np.full(samples, self.stage[-1]),
+            output=np.full(samples + 1, self.output[-1]),
+            command=np.zeros(samples),
+        )
 
 
 @kernel
@@ -183,7 +198,7 @@ def advance(world: World, k: int, u: float) -> None:
     world.command[k] = min(max(u, world.low), world.high)
     u = world.command[k] + world.load[k]
     y = step(world.plant, world.stage[k], world.history, world.state, k, u, world.load[:0])
-    world.output[k + 1] = world.output[0] + world.gain[k] * (y - world.output[0])
+    world.output[k + 1] = world.rest + world.gain[k] * (y - world.rest)
 
 
 @kernel
@@ -194,24 +209,56 @@ def drive(world: World, commands: Floats, measurements: Floats) -> None:
         advance(world, k, commands[k])
 
 
+@kernel
+def _encode(world: World, k: int, ports: Floats, measurements: Floats, words: Any) -> bool:
+    """Put the input codes of sample k in `words[0]`. False if the plant has run away.
+
+    A row of `ports` is an offset, a scale, the least and the greatest code, and 1 if the port
+    takes the measurement rather than the reference. The last row is the command's.
+    """
+    measurements[k] = sense(world, k)
+    if not abs(measurements[k]) < RUNAWAY:
+        return False
+    for i in range(len(ports) - 1):
+        value = measurements[k] if ports[i, 4] else world.reference[k]
+        code = (value - ports[i, 0]) / ports[i, 1]
+        words[0, i] = np.rint(min(max(code, ports[i, 2]), ports[i, 3]))
+    return True
+
+
 @njit(cache=True, error_model="numpy")
 def close_coded(
     world: World, case: Any, ports: Floats, words: Any, measurements: Floats, first: int, end: int
 ) -> int:
     """Run samples `first` to `end` under a C function from `words[0]` to `words[1]`, both int32.
 
-    A row of `ports` is an offset, a scale, the least and the greatest code, and 1 if the port
-    takes the measurement rather than the reference. The last row is the command's.
     Returns the sample at which it stopped, which is earlier if the plant ran away.
     """
     for k in range(first, end):
-        measurements[k] = sense(world, k)
-        if not abs(measurements[k]) < RUNAWAY:
+        if not _encode(world, k, ports, measurements, words):
             return k
-        for i in range(len(ports) - 1):
-            value = measurements[k] if ports[i, 4] else world.reference[k]
-            code = (value - ports[i, 0]) / ports[i, 1]
-            words[0, i] = np.rint(min(max(code, ports[i, 2]), ports[i, 3]))
         case(words[0].ctypes.data, words[1].ctypes.data)
         advance(world, k, words[1, 0] * ports[-1, 1] + ports[-1, 0])
     return end
+
+
+@njit(cache=True, error_model="numpy")
+def close_fixed(
+    world: World, execute: Any, arguments: Any, ports: Floats, measurements: Floats, states: Ints
+) -> int:
+    """`close_coded` for a whole world, under the integer reference's `execute` and its arguments.
+
+    Each row of `states` takes the reference's results at the end of an equal part of the run.
+    """
+    code, memory, inputs, cases, outputs, results, seen = arguments
+    samples, part = len(measurements), 0
+    for k in range(samples):
+        if not _encode(world, k, ports, measurements, cases):
+            return k
+        execute(code, memory, inputs, cases, outputs, results, seen)
+        advance(world, k, results[0, 0] * ports[-1, 1] + ports[-1, 0])
+        if (k + 1) * len(states) >= (part + 1) * samples:
+            for i in range(states.shape[1]):
+                states[part, i] = results[0, i]
+            part += 1
+    return samples

@@ -1,4 +1,4 @@
-"""[plant], [scenarios], [identify] and [tune], and how they and [controller] give a model."""
+"""[plant], [scenarios], [loop], [identify] and [tune], and how a model comes of them."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +11,7 @@ from fnc.designing.settings import Settings
 from fnc.errors import InputError
 from fnc.identification.options import IdentifyOptions
 from fnc.models.narx import Narx
-from fnc.plants import Plant, Scenario
+from fnc.plants import Intent, Plant, Scenario
 from fnc.project.loop.controller import wired
 from fnc.project.source import FileName, Source
 from fnc.schema import checked
@@ -43,6 +43,7 @@ class Identify(Settings, IdentifyOptions):
 class LoopKeys(Settings):
     plant: Plant | None = None
     scenarios: dict[str, Scenario] = Field(default_factory=dict)
+    loop: Intent = Field(default_factory=Intent)
     identify: Identify | None = None
     tune: TuneOptions | None = None
     controller: dict[str, Any] | None = None

@@ -1,0 +1,135 @@
+"""What becomes of a loop whose reference is held, with no noise.
+
+The hold goes on in windows, each as long as all before it. A loop that has come to rest ends it
+early. One that looks bad is given the longest hold, so that a slow recovery is not failed.
+"""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from fnc.arrays import Floats, Ints
+from fnc.loop.controllers import FixedLoop
+from fnc.plants import Plant, Scenario
+
+if TYPE_CHECKING:
+    from fnc.plants.stepping import World
+
+MOST_SWING = 0.05  # of the references' span, from peak to peak
+_STILL = 0.001  # of that span: a movement that the default tolerance would hide
+_FAR = 1000  # spans, or first errors: no transient of a stable loop goes so far
+_STEADY = 1.02  # a limit cycle's swing changes by less than this factor from window to window
+_DECAYING = 0.9  # a swing that falls by this factor in each window is dying out
+_GROWING = 1.5  # a steady drift doubles in each window, and an approach to a level does not
+
+
+class Fate(Enum):
+    BOUNDED = auto()  # at rest, in a small cycle, or on its way to one of them
+    SWINGS = auto()
+    RUNS_AWAY = auto()
+
+
+class Lengths(NamedTuple):
+    """Of a hold, in samples."""
+
+    first: int  # the first window
+    usual: int  # for a loop that neither comes to rest nor looks bad
+    longest: int
+
+
+class Window(NamedTuple):
+    travel: float  # of the output, from its least to its most
+    swing: float  # the part of that which it goes both ways
+    error: float  # the largest
+    drifts: bool  # the output, or some part of the controller's state, moves only one way
+
+
+@dataclass(frozen=True)
+class Ending:
+    fate: Fate
+    samples: int  # of the whole hold
+    level: float  # the reference
+    load: float
+    output: float  # at the end, as is the command
+    command: float
+    swing: float  # in the last window
+    command_travel: float  # from its least to its most, in the whole hold
+
+    @property
+    def error(self) -> float:
+        return self.level - self.output
+
+
+def hold(
+    loop: FixedLoop, scenario: Scenario, plant: Plant, span: float, lengths: Lengths
+) -> Ending:
+    """Run a scenario from init, and then hold its last reference and its lasting load."""
+    loop.reset()
+    world = scenario.world(plant)
+    trace, level, load = loop.run(world), float(world.reference[-1]), _lasting_load(scenario, world)
+    far = _FAR * max(span, abs(world.rest - level))
+    windows: list[Window] = []
+    samples, commands = 0, [trace.command[0]]
+    while True:
+        commands += trace.command.min(), trace.command.max()
+        windows.append(_window(trace.output, level, loop.states, span))
+        if len(trace.output) < len(world.reference) or not abs(world.output[-1] - level) < far:
+            fate: Fate | None = Fate.RUNS_AWAY
+        else:
+            fate = _fate(windows[1:], span, samples, lengths)
+        if fate:
+            last = float(trace.output[-1]), float(trace.command[-1]), windows[-1].swing
+            return Ending(fate, max(samples, lengths.first), level, load, *last, np.ptp(commands))
+        world = world.held(max(samples, lengths.first), level, load)
+        trace = loop.run(world)
+        samples += len(trace.output)
+
+
+def _lasting_load(scenario: Scenario, world: "World") -> float:
+    """A load that comes and goes is taken at its mean, since its peak may be too much to hold."""
+    load = world.load
+    return float(load[-1] if isinstance(scenario.load, float | tuple) else load.mean())
+
+
+def _window(output: Floats, level: float, states: Ints, span: float) -> Window:
+    rise = (output - np.minimum.accumulate(output)).max()
+    fall = (np.maximum.accumulate(output) - output).max()
+    travel, swing = max(rise, fall), min(rise, fall)
+    moves = np.diff(states, axis=0)
+    winds = ((moves > 0).any(axis=0) != (moves < 0).any(axis=0)).any()
+    creeps = travel > max(2 * swing, _STILL**2 * span)
+    return Window(travel, swing, np.abs(output - level).max(), bool(winds or creeps))
+
+
+def _at_rest(windows: list[Window], span: float) -> bool:
+    """For two windows, since a slow swing looks still at its turn."""
+    before, last = windows[-2:]
+    if before.drifts or last.drifts or before.travel > _STILL * span:
+        return False
+    return last.travel <= _STEADY * before.travel
+
+
+def _looks_bad(windows: list[Window], span: float) -> bool:
+    before, last = windows[-2:]
+    grows = last.travel > max(_STEADY * before.travel, _STILL * span) and last.error > before.error
+    return grows or last.swing > MOST_SWING * span
+
+
+def _fate(windows: list[Window], span: float, samples: int, lengths: Lengths) -> Fate | None:
+    """None while it is too early to say."""
+    if len(windows) < 3:
+        return None
+    if _at_rest(windows, span) or (samples >= lengths.usual and not _looks_bad(windows, span)):
+        return Fate.BOUNDED
+    if samples < lengths.longest:
+        return None
+    first, second, third = windows[-3:]
+    if third.swing > MOST_SWING * span:
+        decays = third.swing < _DECAYING * second.swing < _DECAYING**2 * first.swing
+        return Fate.BOUNDED if decays else Fate.SWINGS
+    spreads = third.travel > _GROWING * second.travel > _GROWING**2 * first.travel
+    if spreads and third.error > second.error > first.error and third.travel > _STILL * span:
+        return Fate.RUNS_AWAY
+    return Fate.BOUNDED
