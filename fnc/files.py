@@ -1,11 +1,15 @@
 """Reading users' files, writing ours, and finding the data that ships with the package."""
 
+import errno
 import os
+import shutil
 import signal
+import stat
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from secrets import token_hex
 
 from fnc.errors import InputError
 
@@ -69,21 +73,61 @@ def uninterrupted() -> Iterator[None]:
             signal.raise_signal(received[0])
 
 
+def require_creatable(path: Path) -> None:
+    """Raises if a file cannot be made at this path: a check to make before long work."""
+    with _writing(path):
+        folder = next(parent for parent in _destination(path).parents if parent.exists())
+        if not os.access(folder, os.W_OK | os.X_OK):
+            raise PermissionError(errno.EACCES, f"the folder {folder} is read-only")
+
+
 @uninterrupted()
 def write_files(contents: Mapping[Path, str | bytes]) -> None:
-    """Write every file in full before any replaces its old self, so a failure loses nothing."""
-    drafts: dict[Path, Path] = {}
-    path = Path()
+    """Write every file in full before any replaces its old self, so a failure loses nothing.
+
+    A symbolic link is written through, and a file keeps its mode and, where allowed, its owner.
+    """
+    drafts: dict[Path, tuple[Path, Path]] = {}
     try:
         for path, content in contents.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            drafts[path] = path.with_name(f".{path.name}.{os.getpid()}.draft")
-            drafts[path].write_bytes(content.encode() if isinstance(content, str) else content)
-        for path, draft in drafts.items():
-            draft.replace(path)
+            with _writing(path):
+                file = _destination(path)
+                file.parent.mkdir(parents=True, exist_ok=True)
+                draft = file.with_name(f".{file.name}.{token_hex(4)}.draft")
+                with draft.open("xb") as stream:
+                    drafts[path] = draft, file
+                    _copy_permissions(file, draft)
+                    stream.write(content.encode() if isinstance(content, str) else content)
+        for path, (draft, file) in drafts.items():
+            with _writing(path):
+                draft.replace(file)
+    finally:
+        for draft, _ in drafts.values():
+            with suppress(OSError):  # it has been moved
+                draft.unlink()
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(f"{path}: cannot write it: {error.strerror}") from None
-    finally:
-        for draft in drafts.values():
-            with suppress(OSError):  # it has been moved, or was never made
-                draft.unlink()
+
+
+def _destination(path: Path) -> Path:
+    """Where the path leads. It may be new, but it may not be a folder, a device or a loop."""
+    with suppress(FileNotFoundError):
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise OSError(errno.EINVAL, "it is not a regular file")
+    return path.resolve()
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    # There may be no old file. Only root may give a file away, and FAT keeps no modes.
+    if hasattr(os, "chown"):
+        with suppress(OSError):
+            os.chown(new, -1, old.stat().st_gid)
+            os.chown(new, old.stat().st_uid, -1)
+    with suppress(OSError):
+        shutil.copymode(old, new)

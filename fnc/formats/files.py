@@ -5,8 +5,9 @@ from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 
+from fnc.checksums import digest, has_checksum, is_edited, with_checksum
 from fnc.errors import InputError
-from fnc.files import MEGABYTE, read_text, write_files
+from fnc.files import MEGABYTE, read_bytes, read_text, require_creatable, write_files
 from fnc.formats.exporting import MARK
 from fnc.formats.fcl_reader import read_fcl
 from fnc.formats.fis_reader import read_fis
@@ -16,6 +17,8 @@ from fnc.formats.fuzzylite_writer import write_fcl, write_fll
 from fnc.formats.native import FORMAT, Model, read_json, write_json
 from fnc.formats.reading import Reading, located
 from fnc.models.fuzzy import FuzzySystem
+from fnc.names import unused
+from fnc.notes import tell
 
 MAX_BYTES = 8 * MEGABYTE
 
@@ -51,7 +54,7 @@ def read(path: str | PathLike[str]) -> tuple[Model, list[str]]:
 
 
 def to_text(model: Model, suffix: str) -> str:
-    """The content of a file with this extension, such as ".fis"."""
+    """The content of a file with this extension, such as ".fis", without a checksum."""
     with located(model.name):
         return _written(model, suffix, [])
 
@@ -63,7 +66,14 @@ def save(model: Model, path: str | PathLike[str]) -> list[str]:
     with located(str(file)):
         text = _written(model, file.suffix, notes)
     require_writable(file)
-    write_files({file: text})
+    contents: dict[Path, str | bytes] = {file: with_checksum(text)}
+    old = read_bytes(file, MAX_BYTES) if file.exists() else None
+    if old is None or has_checksum(old) or digest(old) == digest(text.encode()):
+        write_files(contents)
+    else:
+        copy = file.with_name(unused(f"{file.name}.old", {p.name for p in file.parent.iterdir()}))
+        write_files({copy: old} | contents)
+        tell([f"{file} had no checksum to show whether it was edited, so it is kept as {copy}"])
     return [f"{file}: {note}" for note in notes]
 
 
@@ -72,8 +82,17 @@ def require_writable(path: str | PathLike[str]) -> None:
     file = Path(path)
     with located(str(file)):
         _known(file.suffix)
-    if file.exists() and not _OURS.match(read_text(file, MAX_BYTES)):
+    require_creatable(file)
+    if not file.exists():
+        return
+    content = read_bytes(file, MAX_BYTES)
+    if not _OURS.match(content.decode("utf-8-sig", "replace")):
         raise InputError(f"{file}: fnc did not write this file, so it will not replace it")
+    if is_edited(content):
+        raise InputError(
+            f"{file}: this file has been edited since fnc wrote it, so fnc will not replace it; "
+            "move it away, or choose another name"
+        )
 
 
 def _written(model: Model, suffix: str, notes: list[str]) -> str:

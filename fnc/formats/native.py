@@ -16,6 +16,7 @@ _TOO_DEEP = "the JSON is nested too deeply"
 
 class _ModelFile(Schema):
     format: Literal["fnc-model"]
+    checksum: str = ""  # only saving looks at it, so an edited file still loads
     version: Literal[1]
     model: Model = Field(discriminator="kind")
 

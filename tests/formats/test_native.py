@@ -1,4 +1,4 @@
-"""Our own JSON, and the care that `save` takes of other files."""
+"""Our own JSON."""
 
 import json
 
@@ -7,7 +7,7 @@ import pytest
 from fnc.errors import InputError
 from fnc.formats import load, save, to_text
 from tests.designs import random_design
-from tests.formats.samples import TEXTS, read_sample
+from tests.formats.samples import read_sample
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -45,17 +45,3 @@ def test_damage_is_named(tmp_path, old, new, message):
     (tmp_path / "model.json").write_text(text.replace(old, new, 1))
     with pytest.raises(InputError, match=f"model.json: .*{message}"):
         load(tmp_path / "model.json")
-
-
-@pytest.mark.parametrize("suffix", [*TEXTS, ".json"])
-def test_only_our_own_files_are_replaced(tmp_path, suffix):
-    model, _ = read_sample(tmp_path, ".fis")
-    path = tmp_path / f"out{suffix}"
-    save(model, path)
-    save(model.replace(name="second"), path)
-    assert load(path).name == "second"
-    theirs = TEXTS.get(suffix, '{"format": "other"}')
-    path.write_text(theirs)
-    with pytest.raises(InputError, match="fnc did not write this file"):
-        save(model, path)
-    assert path.read_text() == theirs
