@@ -71,6 +71,7 @@ def deploy(
             found |= check.findings()
     elif board.flash:
         found["flash_command"] = tuple(flash_command(board, name, port, probe))
+    found["period"] = bench.period(found.get("cycles"))
     return Deployment(name, board.name, f"{bench.layout.model:08x}", simulate, **found)
 
 

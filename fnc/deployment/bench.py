@@ -15,7 +15,7 @@ from fnc.errors import VerificationError
 from fnc.library.folder import add_files, read_folder
 from fnc.library.selftest import trial_codes
 from fnc.notes import tell
-from fnc.toolchain import Costs, Target, budget_problems, load, missing_tool
+from fnc.toolchain import Costs, Target, budget_problems, call_time, load, missing_tool, period_text
 from fnc.toolchain.boards import Qemu
 from fnc.verification.cases import as_cases, job_for
 
@@ -47,11 +47,22 @@ class Bench:
         ram = built.static_ram_bytes + stack
         cost = int(costs.per_case.max()) if costs else None
         period, what = self.library.manifest.period_s, "the test firmware"
+        most_cycles = costs.most_cycles if costs else None
         if problems := budget_problems(
-            self.target, period, built.flash_bytes, ram, cost, what=what
+            self.target, period, built.flash_bytes, ram, cost, what=what, most_cycles=most_cycles
         ):
             raise VerificationError("; ".join(problems))
         return built
+
+    def period(self, cycles: int | None) -> str | None:
+        """How the period was judged: by the chip's own count if there is one, else in rehearsal."""
+        period = self.library.manifest.period_s
+        if cycles:
+            return period_text(period, call_time(self.target, cycles, "cycles"))
+        if not (period and (costs := self._costs)):
+            return None
+        cost = int(costs.per_case.max())
+        return period_text(period, call_time(self.target, cost, most_cycles=costs.most_cycles))
 
     @cached_property
     def _costs(self) -> Costs | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fnc.loop.running import Trace
-from fnc.toolchain.budget import duration
+from fnc.toolchain.timing import duration
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Deployment:
     repeats: int | None = None  # requests that had to be sent again
     loops: Mapping[str, Trace] = field(default_factory=dict)  # by scenario
     problems: tuple[str, ...] = ()
+    period: str | None = None  # how it was judged, with what was assumed
 
     @property
     def ok(self) -> bool:
@@ -65,6 +66,8 @@ class Deployment:
                 ("Flash", f"{self.flash_bytes:,} bytes, for the whole test firmware"),
                 ("Static RAM", f"{self.static_ram_bytes:,} bytes"),
             ]
+        if self.period:
+            lines += [("Period", self.period)]
         if self.vectors:
             return lines + self._run_lines()
         if self.flash_command:

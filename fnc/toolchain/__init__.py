@@ -6,6 +6,7 @@ from fnc.toolchain.loading import load
 from fnc.toolchain.machine import Costs, Job, Machine
 from fnc.toolchain.survey import ToolStatus, missing_tool, survey_tools
 from fnc.toolchain.targets import Target, all_targets, find_target
+from fnc.toolchain.timing import call_time, period_text
 
 __all__ = [
     "Costs",
@@ -15,10 +16,12 @@ __all__ = [
     "ToolStatus",
     "all_targets",
     "budget_problems",
+    "call_time",
     "compile_strictly",
     "find_target",
     "load",
     "missing_tool",
+    "period_text",
     "survey_tools",
     "undefined_symbols",
 ]

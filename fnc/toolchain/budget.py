@@ -1,6 +1,7 @@
 """Whether measured figures fit a target and a sample period."""
 
 from fnc.toolchain.targets import Target
+from fnc.toolchain.timing import call_time, duration
 
 _AVR_TABLE_REACH = 65_000  # what pgm_read reaches, less the vectors
 _SMALLER = "A looser --tolerance, fewer terms or rules"
@@ -15,10 +16,11 @@ def budget_problems(
     *,
     what: str = "the library",
     cost_unit: str | None = None,
+    most_cycles: int | None = None,
 ) -> list[str]:
     """A sentence for each limit that is passed. A figure or a limit of None is not judged.
 
-    `ram_bytes` includes the stack. `cost` is of one call, by default in the target's own unit.
+    `ram_bytes` includes the stack. The figures of cost are those of `call_time`.
     """
     problems = [
         f"{what} does not fit: it needs {needed:,} bytes of {memory}, and {target.name} has "
@@ -36,19 +38,11 @@ def budget_problems(
             f"tables only from the first {_AVR_TABLE_REACH:,}. {_SMALLER}, or a 32-bit chip "
             "would help"
         )
-    if period_s and cost and target.clock_hz and cost > period_s * target.clock_hz:
-        unit = cost_unit or target.cost_unit
-        takes = f"{duration(cost / target.clock_hz)} at {target.clock_hz / 1e6:g} MHz"
-        if unit == "instructions":
-            takes += " even at one cycle each (instructions are not cycles: most chips need more)"
+    time = call_time(target, cost, cost_unit, most_cycles)
+    if period_s and time and time.seconds > period_s:
         problems.append(
             f"the controller cannot meet its period of {duration(period_s)} on {target.name}: "
-            f"a step takes up to {cost:,} {unit}, which is {takes}. {_SMALLER}, a longer period "
-            "or a faster chip would help"
+            f"a step takes up to {time.text}. {_SMALLER}, a longer period or a faster chip "
+            "would help"
         )
     return problems
-
-
-def duration(seconds: float) -> str:
-    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "us")
-    return f"{seconds * scale:.4g} {unit}"

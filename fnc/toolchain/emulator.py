@@ -12,6 +12,7 @@ from unicorn import riscv_const as riscv
 from fnc.arrays import Bools, Ints
 from fnc.errors import InputError, suggest
 from fnc.toolchain.compilers import Compiler
+from fnc.toolchain.cycles import TIMED_MODELS, most_thumb_cycles
 from fnc.toolchain.images import Linker
 from fnc.toolchain.machine import Job, Machine, Words
 from fnc.toolchain.meter import INSTRUCTION_LIMIT, Meter
@@ -104,6 +105,10 @@ class EmulatedMachine(Machine):
         harness = [compiler.compile_driver(job), compiler.compile_harness("loop", job)]
         roots = ["harness_main", *([job.entry] if job.entry else [])]
         self._image = linker.link([*library, *harness], roots)
+        halfwords = np.frombuffer(self._image.flash, np.uint16, len(self._image.flash) // 2)
+        self._lengths = np.where(self._family.is_wide(halfwords), 4, 2)
+        is_timed = self._model in TIMED_MODELS
+        self._cycles = most_thumb_cycles(halfwords) if is_timed else np.zeros_like(self._lengths)
 
     def _run(self, cases: Words) -> Words:
         engine, _ = self._execute(cases, entry=None)
@@ -117,11 +122,11 @@ class EmulatedMachine(Machine):
     def _execute(self, cases: Words, entry: str | None) -> tuple[uc.Uc, Meter]:
         family = self._family
         engine = self._boot(cases)
-        halfwords = np.frombuffer(self._image.flash, np.uint16, len(self._image.flash) // 2)
         meter = Meter(
             engine,
             flash_start=_FLASH,
-            lengths=np.where(family.is_wide(halfwords), 4, 2),
+            lengths=self._lengths,
+            cycles=self._cycles,
             case_address=self._address("harness_case"),
             entry_address=self._address(entry) if entry else None,
             sp_id=family.sp,

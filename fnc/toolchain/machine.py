@@ -1,8 +1,10 @@
 """What is run, what comes back, and the checks that are the same on every target."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -39,6 +41,17 @@ class Costs:
 
     per_case: Ints
     stack_bytes: int
+    # Where the unit is instructions and the core's timing is known: no case takes more cycles,
+    # with no wait states.
+    most_cycles: int | None = None
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(
+            np.concatenate([part.per_case for part in parts]),
+            max(part.stack_bytes for part in parts),
+            max(part.most_cycles or 0 for part in parts) or None,
+        )
 
 
 class Machine(ABC):
@@ -61,17 +74,19 @@ class Machine(ABC):
         if self.job.entry is None:
             raise ValueError("a job with no entry has nothing to measure")
         words = self._words(cases)
-        per_case, stack, calls = self._measure(words).T
+        per_case, stack, calls, *cycles = self._measure(words).T
         if (odd := np.flatnonzero(calls != 1)).size:
             cause = f"called {self.job.entry} {calls[odd[0]]} times instead of once"
             raise self._failure(cause, words, odd[0])
-        return Costs(per_case.copy(), self._check_stack(stack))
+        most_cycles = int(np.max(cycles, initial=0)) or None
+        return Costs(per_case.copy(), self._check_stack(stack), most_cycles)
 
     @abstractmethod
     def _run(self, cases: Words) -> Words: ...
 
     def _measure(self, cases: Words) -> Ints:
-        """For each case: the entry's cost, its stack depth, and how often it was called."""
+        """For each case: the entry's cost, its stack depth, how often it was called and, from an
+        emulator, its most cycles or 0."""
         raise ValueError(f"{self.target.name} has no measure of cost")
 
     def _words(self, cases: ArrayLike) -> Words:

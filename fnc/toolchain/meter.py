@@ -1,7 +1,7 @@
 """Native hooks for unicorn that count instructions, follow the stack and end endless loops.
 
-Both take one int64 array: the fields below, the length of the instruction that would start at
-each halfword of flash, and then a row of cost, stack and calls for each case.
+Both take one int64 array: the fields below, the length and the most cycles of the instruction
+that would start at each halfword of flash, and then a row of figures for each case.
 """
 
 import ctypes
@@ -33,7 +33,8 @@ _FIELDS = 13
     _RETURN_ADDRESS,  # nonzero while the entry runs
     _ENTRY_SP,
 ) = range(_FIELDS)
-_COST, _STACK, _CALLS = range(3)
+_COLUMNS = 4
+_COST, _STACK, _CALLS, _CYCLES = range(_COLUMNS)
 
 # Called by name, not by address, so that numba can cache the hooks.
 for _name in ("uc_reg_read", "uc_emu_stop"):
@@ -56,19 +57,22 @@ def _on_block(engine: Any, address: int, size: int, state: Any) -> None:
     if address == state[_RETURN_ADDRESS] and _register(engine, state, _SP_ID) == state[_ENTRY_SP]:
         state[_RETURN_ADDRESS] = 0
     if address == state[_CASE_ADDRESS] and state[_ROW] < state[_LAST_ROW]:
-        state[_ROW] += 3
+        state[_ROW] += _COLUMNS
         state[_SPENT] = 0
     if address == state[_ENTRY_ADDRESS] and state[_RETURN_ADDRESS] == 0:
         state[_RETURN_ADDRESS] = _register(engine, state, _LINK_ID) & ~1
         state[_ENTRY_SP] = _register(engine, state, _SP_ID)
         state[state[_ROW] + _CALLS] += 1
-    count = 0
+    count = cycles = 0
     end = min(address + size, state[_FLASH_END])
     while state[_FLASH_START] <= address < end:
-        address += state[_FIELDS + ((address - state[_FLASH_START]) >> 1)]
+        pair = _FIELDS + address - state[_FLASH_START]  # two entries for every two bytes
+        address += state[pair]
+        cycles += state[pair + 1]
         count += 1
     if state[_RETURN_ADDRESS] != 0:
         state[state[_ROW] + _COST] += count
+        state[state[_ROW] + _CYCLES] += cycles
     state[_SPENT] += max(count, 1)
     if state[_SPENT] > INSTRUCTION_LIMIT:
         _emu_stop(engine)
@@ -90,26 +94,27 @@ class Meter:
         *,
         flash_start: int,
         lengths: Ints,
+        cycles: Ints,
         case_address: int,
         entry_address: int | None,
         sp_id: int,
         link_id: int,
         cases: int,
     ) -> None:
-        reset_row = _FIELDS + len(lengths)
-        state = self._state = np.zeros(reset_row + 3 * (1 + cases), np.int64)
-        state[_FIELDS:reset_row] = lengths
+        reset_row = _FIELDS + 2 * len(lengths)
+        state = self._state = np.zeros(reset_row + _COLUMNS * (1 + cases), np.int64)
+        state[_FIELDS:reset_row] = np.column_stack([lengths, cycles]).ravel()
         state[[_FLASH_START, _FLASH_END]] = flash_start, flash_start + 2 * len(lengths)
         state[[_CASE_ADDRESS, _ENTRY_ADDRESS]] = case_address, entry_address or -1
         state[[_SP_ID, _LINK_ID]] = sp_id, link_id
-        state[[_ROW, _FIRST_ROW, _LAST_ROW]] = reset_row, reset_row + 3, reset_row + 3 * cases
+        state[[_ROW, _FIRST_ROW, _LAST_ROW]] = reset_row + _COLUMNS * np.array([0, 1, cases])
         self._hook(engine, UC_HOOK_BLOCK, _on_block)
         if entry_address is not None:
             self._hook(engine, UC_HOOK_CODE, _on_instruction)
 
     @property
     def rows(self) -> Ints:
-        return self._state[self._state[_FIRST_ROW] :].reshape(-1, 3)
+        return self._state[self._state[_FIRST_ROW] :].reshape(-1, _COLUMNS)
 
     @property
     def ran_out(self) -> bool:

@@ -48,6 +48,7 @@ class _TargetFile(Schema):
     flash_bytes: Positive | None = None
     ram_bytes: Positive | None = None
     clock_hz: Positive | None = None
+    zero_wait_hz: Positive | None = None
     firmware: Firmware | None = None
     flash: Flasher | None = None
     simulator: Simulator | None = None
@@ -71,6 +72,7 @@ class Target:
     flash_bytes: int | None = None
     ram_bytes: int | None = None
     clock_hz: int | None = None  # the fastest that it runs
+    zero_wait_hz: int | None = None  # the fastest at which its flash needs no wait states
     firmware: Firmware | None = None
     board_source: Path | None = None
     flash: Flasher | None = None

@@ -36,6 +36,8 @@ def test_thumb(target, job_of):
     machine, costs = measure(job_of(thumb(body)), target)
     assert np.array_equal(costs.per_case, 4 + 5 * LOOPS)
     assert costs.stack_bytes == 8 + 40 + 12
+    # A Cortex-M0 takes 3 + 1 + 1 + 6 outside the loop, and 4 + 4 + 7 + 1 + 3 inside.
+    assert costs.most_cycles == (4 + 1 + 1 + 7) + (4 + 5 + 8 + 1 + 4) * LOOPS.max()
     assert (machine.flash_bytes, machine.static_ram_bytes) == (8 * 2 + 4, 0)
 
 
@@ -46,6 +48,22 @@ def test_an_it_block_counts_whether_or_not_it_is_taken(target, job_of):
     assert costs.per_case.tolist() == [6] * 4
     assert costs.stack_bytes == 0
     assert machine.run(CASES)[:, 0].tolist() == [0, 0, 1201, 1008]
+
+
+@on(THUMB[2:3])
+def test_the_slow_instructions_count_in_full(target, job_of):
+    cycles = {
+        "push.w {r4-r8, lr}": 8,
+        "udiv r2, r0, r1 | sdiv r2, r0, r1": 24,
+        "smlal r2, r3, r0, r1 | umull r2, r3, r0, r1": 14,
+        "mla r2, r0, r1, r2 | muls r2, r0 | add.w r2, r0, r1, lsl #2": 5,
+        "ldr r2, [sp] | ldrd r2, r3, [sp] | mov r3, sp | ldrsh.w r2, [r3, #2]": 11,
+        "ldrb r2, [r3] | ldrh r2, [r3] | movs r2, #0 | ldr r4, [r3, r2] | ldm r3!, {r4, r5}": 14,
+        "cbz r2, 1f | nop | 1: b.w 2f | 2: tbb [pc, r2] | .byte 1, 1": 14,
+        "pop.w {r4-r8, pc}": 11,
+    }
+    costs = measure(job_of(thumb("|".join(cycles))), target)[1]
+    assert costs.most_cycles == sum(cycles.values())
 
 
 @on(THUMB[:1])
@@ -60,7 +78,7 @@ def test_riscv(target, job_of):
     body = "addi sp, sp, -48 | 1: mul a1, a1, a1 | addi a0, a0, -1 | bnez a0, 1b"
     machine, costs = measure(job_of(assembly(f"{body} | addi sp, sp, 48 | ret")), target)
     assert np.array_equal(costs.per_case, 3 + 3 * LOOPS)
-    assert costs.stack_bytes == 48
+    assert (costs.stack_bytes, costs.most_cycles) == (48, None)
     assert machine.flash_bytes == 5 * 2 + 4
 
 

@@ -4,6 +4,7 @@ from fnc.errors import InputError, MissingToolError, VerificationError
 from fnc.toolchain import (
     all_targets,
     budget_problems,
+    call_time,
     find_target,
     load,
     missing_tool,
@@ -76,6 +77,33 @@ def test_a_budget_is_met_up_to_its_last_byte_and_cycle():
     assert "2,049 bytes of RAM, and uno has 2,048" in ram
     assert "period of 1 ms on uno: a step takes up to 16,001 cycles" in time
     assert all(problem.endswith("would help") for problem in (flash, ram, time))
+
+
+@pytest.mark.parametrize(
+    ("board", "cycles_in_1_ms", "assumed"),
+    [
+        ("microbit", 16_000, "at 16 MHz. "),
+        ("nucleo-f103rb", 24_000, "at 72 MHz, if every cycle waits 2 more for the flash"),
+        ("nucleo-f401re", 28_000, "at 84 MHz, if every cycle waits 2 more for the flash"),
+        ("hifive1-revb", 16_000, "at 16 MHz, the test firmware's clock"),
+    ],
+)
+def test_a_count_is_judged_only_where_it_holds(board, cycles_in_1_ms, assumed):
+    def on_the_chip(cycles):
+        return budget_problems(find_target(board), 0.001, None, None, cycles, cost_unit="cycles")
+
+    def emulated(cycles):
+        return budget_problems(find_target(board), 0.001, None, None, 100, most_cycles=cycles)
+
+    for judge in (on_the_chip, emulated):
+        assert judge(cycles_in_1_ms) == [] and len(judge(cycles_in_1_ms + 1)) == 1
+    assert assumed in on_the_chip(cycles_in_1_ms + 1)[0]
+
+
+def test_a_board_that_runs_slower_waits_less(tmp_path):
+    toml = 'description = ""\ncore = "nucleo-f103rb"\nclock_hz = 48_000_000'
+    (tmp_path / "target.toml").write_text(toml)
+    assert call_time(find_target(tmp_path), 24_000, "cycles").seconds == 0.001
 
 
 def test_what_a_budget_can_and_cannot_know():
