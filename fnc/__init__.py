@@ -3,9 +3,11 @@
 Each command is a function of the same name. They load on first use, so that importing is quick.
 """
 
+from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from fnc.caches import provide_cache_folder
 from fnc.errors import FncError, InputError, MissingToolError, VerificationError
 from fnc.version import __version__
 
@@ -21,6 +23,9 @@ if TYPE_CHECKING:
     from fnc.designing import design
     from fnc.formats import load
     from fnc.project import init
+
+with suppress(OSError):  # with no temporary folder either, what needs no cache still works
+    provide_cache_folder()
 
 _HOMES = {
     "fnc.api.building": ("build", "generate", "verify"),

@@ -4,6 +4,7 @@ import re
 import shutil
 import sys
 import sysconfig
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
@@ -155,7 +156,9 @@ def find_bootloaders() -> Path | None:
     """The Arduino AVR core's folder of them: Debian's, or that of the IDE or arduino-cli."""
     folders = [Path("/usr/share/arduino/hardware/arduino/avr/bootloaders")]
     for data in (".arduino15", "Library/Arduino15"):
-        folders += sorted(Path.home().glob(f"{data}/packages/arduino/hardware/avr/*/bootloaders"))
+        with suppress(RuntimeError, PermissionError):  # there may be no home folder
+            pattern = f"{data}/packages/arduino/hardware/avr/*/bootloaders"
+            folders += sorted(Path.home().glob(pattern))
     return next((folder for folder in folders if folder.is_dir()), None)
 
 
