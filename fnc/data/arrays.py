@@ -8,7 +8,7 @@ import numpy as np
 
 from fnc.arrays import Floats
 from fnc.data.limits import check_size
-from fnc.data.numbers import non_finite_cells, to_numbers, why_not_a_number
+from fnc.data.numbers import to_numbers, why_not_a_number
 from fnc.data.table import Table
 from fnc.errors import InputError
 
@@ -63,7 +63,7 @@ def _table(source: str, names: tuple[str, ...] | None, columns: Sequence[np.ndar
         np.column_stack([_numbers(column) for column in columns]),
         np.arange(len(columns[0])),
         lambda row, column: why_not_a_number(str(columns[column][row])),
-        lambda column: non_finite_cells(enumerate(map(str, columns[column]))),
+        lambda column: dict(enumerate(map(str, columns[column]))),
         "row",
     )
 

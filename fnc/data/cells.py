@@ -8,7 +8,7 @@ import numpy as np
 from fnc.arrays import Floats
 from fnc.data.layout import Layout, Row, find_layout
 from fnc.data.limits import check_size
-from fnc.data.numbers import non_finite_cells, to_numbers, why_not_a_number
+from fnc.data.numbers import to_numbers, why_not_a_number
 from fnc.data.table import Table
 
 HEAD_ROWS = 300  # the header must be among these
@@ -46,12 +46,12 @@ def table_from_cells(
             return f"expected {layout.width} cells, but found {len(cells)} in {text!r}"
         return why_not_a_number(cells[column] if column < len(cells) else "")
 
-    def non_finite(column: int) -> dict[int, float]:
+    def read_cells(column: int) -> dict[int, str]:
         whole = ((line, cells) for line, cells in read_rows() if not _is_ragged(cells, layout))
-        return non_finite_cells((line, cells[column]) for line, cells in whole if cells[column:])
+        return {line: cells[column] for line, cells in whole if cells[column:]}
 
     values, places = np.concatenate(blocks), np.array(lines)
-    return Table(source, layout.names, layout.units, values, places, explain, non_finite, line_word)
+    return Table(source, layout.names, layout.units, values, places, explain, read_cells, line_word)
 
 
 def _is_ragged(cells: list[str], layout: Layout) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fnc.arrays import Floats, Ints
+from fnc.data.numbers import non_finite_cells
 from fnc.errors import InputError, suggest
 
 Selector = str | int
@@ -23,7 +24,7 @@ class Table:
     values: Floats  # NaN where a cell is not a number
     lines: Ints  # where each row stands in the source
     explain: Callable[[int, int], str]  # why the cell at (line, column) is not a number
-    non_finite: Callable[[int], Mapping[int, float]]  # by line: a column's NaNs and infinities
+    read_cells: Callable[[int], Mapping[int, str]]  # a column's text by line, in whole rows
     line_word: str = "line"
 
     def __len__(self) -> int:
@@ -68,7 +69,7 @@ class Table:
         bad = ~np.isfinite(chosen)
         if readings:
             for position in np.flatnonzero(bad.any(axis=0)):
-                stated = self.non_finite(indices[position])
+                stated = non_finite_cells(self.read_cells(indices[position]).items())
                 rows = np.flatnonzero(np.isin(self.lines, list(stated)))
                 chosen[rows, position] = [stated[line] for line in self.lines[rows]]
                 bad[rows, position] = False
@@ -83,6 +84,11 @@ class Table:
                 + (f" (the first of {count:,} such rows)" if count > 1 else "")
             )
         return chosen
+
+    def texts(self, selector: Selector) -> list[str]:
+        """A column's cells as they are written. This reads the source again."""
+        cells = self.read_cells(self.index(selector))
+        return [cells.get(line, "").strip() for line in self.lines.tolist()]
 
     def inputs(self, names: Sequence[str], readings: bool = False) -> Floats:
         """A model's inputs: by name or, with no header, from the first columns in order."""
