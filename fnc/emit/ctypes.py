@@ -31,7 +31,8 @@ class CType:
         return str(value) if self.signed else f"{value}U"
 
 
-U8, U16, U32, S16 = CType(8, False), CType(16, False), CType(32, False), CType(16, True)
+U8, U16, U32 = CType(8, False), CType(16, False), CType(32, False)
+S16, S32 = CType(16, True), CType(32, True)
 
 
 def narrowest(*intervals: Interval, least: int = 8) -> CType:

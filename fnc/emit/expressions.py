@@ -7,8 +7,8 @@ every operand is first converted to that type.
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from fnc.emit.ctypes import S16, U8, U16, U32, CType, narrowest
-from fnc.ir.expressions import COMPARISONS, Call, Const, Expr, Op, Ref, is_condition
+from fnc.emit.ctypes import S16, S32, U8, U16, U32, CType, narrowest
+from fnc.ir.expressions import Call, Condition, Const, Node, Op, Ref
 from fnc.ir.proof import Proof
 
 _SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "and": "&", "or": "|", "shr": ">>", "shl": "<<"}
@@ -53,7 +53,7 @@ class Primitive:
     def needs(self) -> list["Primitive"]:
         """The primitives that this one calls, however indirectly; callees first."""
         direct = []
-        if self.kind in ("lerp", "scale") and self.ctype.signed:
+        if self.kind in ("lerp", "scale", "upper") and self.ctype.signed:
             direct.append(Primitive("wrap", self.ctype))
         if self == Primitive("scale", U32, self.bits):
             direct.append(Primitive("mul", U16))
@@ -88,7 +88,7 @@ class ExpressionPrinter:
         self.primitives: set[Primitive] = set()
         self.macros: dict[str, str] = {}
 
-    def typed(self, node: Expr, ctype: CType) -> str:
+    def typed(self, node: Node, ctype: CType) -> str:
         """The node as a value for a variable or parameter of this type."""
         if isinstance(node, Const):
             return self._literal(node, ctype).text
@@ -97,12 +97,12 @@ class ExpressionPrinter:
         is_ready = (widens and not code.operator) or (code.ctype == ctype and not code.promoted)
         return code.text if is_ready else code.cast(ctype).text
 
-    def index(self, node: Expr) -> str:
+    def index(self, node: Node) -> str:
         return (
             str(node.value) if isinstance(node, Const) and not node.label else self.code(node).text
         )
 
-    def code(self, node: Expr) -> Code:
+    def code(self, node: Node) -> Code:
         if isinstance(node, Const):
             return self._literal(node, self.working_type(node))
         if isinstance(node, Ref):
@@ -110,18 +110,19 @@ class ExpressionPrinter:
         if isinstance(node, Call):
             return self.call(node)
         assert isinstance(node, Op)
-        if node.name == "or" and is_condition(node):
-            either = " || ".join(self.code(arg).bracketed for arg in node.args)
-            return Code(either, U16, "||", promoted=True)
-        if node.name in COMPARISONS:
-            return self._infix(node, self.working_type(*node.args))
         special = getattr(self, f"_op_{node.name}", None)
         return special(node) if special else self._infix(node, self.working_type(node, *node.args))
 
-    def working_type(self, *nodes: Expr) -> CType:
+    def condition(self, node: Node) -> str:
+        assert isinstance(node, Condition)
+        if node.name == "or":
+            return " || ".join(f"({self.condition(arg)})" for arg in node.args)
+        return self._infix(node, self.working_type(*node.args)).text
+
+    def working_type(self, *nodes: Node) -> CType:
         return narrowest(*(self.bounds[node] for node in nodes), least=16)
 
-    def operand(self, node: Expr, ctype: CType) -> Code:
+    def operand(self, node: Node, ctype: CType) -> Code:
         """The node in this type. A byte may stay a byte where C's own promotion is enough."""
         if isinstance(node, Const):
             return self._literal(node, ctype)
@@ -140,7 +141,7 @@ class ExpressionPrinter:
         code = Code(node.label, ctype)
         return code if own.signed == ctype.signed else code.cast(ctype)
 
-    def _infix(self, node: Op, ctype: CType) -> Code:
+    def _infix(self, node: Op | Condition, ctype: CType) -> Code:
         left, right = (self.operand(arg, ctype) for arg in node.args)
         is_literal = [isinstance(arg, Const) for arg in node.args]
         both_bytes = left.ctype == right.ctype == U8
@@ -162,7 +163,7 @@ class ExpressionPrinter:
         return Code(text, ctype, symbol, ctype.bits == 16, is_unsigned, widened)
 
     def _primitive(
-        self, primitive: Primitive, result: CType, *arguments: tuple[Expr, CType]
+        self, primitive: Primitive, result: CType, *arguments: tuple[Node, CType]
     ) -> Code:
         self.primitives.add(primitive)
         listed = ", ".join(self.typed(node, ctype) for node, ctype in arguments)
@@ -202,6 +203,8 @@ class ExpressionPrinter:
         if node.name == "shr" and (scaled := self._scaled_product(node)):
             return scaled
         ctype = narrowest(self.bounds[node], self.bounds[value], least=self._shift_width(count))
+        if ctype == S32 and self.bounds[count] == (16, 16):
+            return self._primitive(Primitive("upper", S16), S16, (value, S32))
         if ctype.signed:  # C leaves >> of a negative value to the compiler
             return self._primitive(Primitive("shr", ctype), ctype, (value, ctype), (count, U8))
         if node.name == "shr" and ctype == U16 and not isinstance(count, Const):
@@ -219,7 +222,7 @@ class ExpressionPrinter:
         """(a * b + c) >> k from 32-bit values to a 32-bit one is a primitive: 64-bit arithmetic
         is many times slower on small cores."""
         product, count = node.args
-        addend: Expr = Const(0)
+        addend: Node = Const(0)
         if isinstance(product, Op) and product.name == "add" and isinstance(product.args[1], Const):
             product, addend = product.args
         if not (isinstance(product, Op) and product.name == "mul" and isinstance(count, Const)):
@@ -234,7 +237,7 @@ class ExpressionPrinter:
         arguments = (product.args[0], ctype), (product.args[1], ctype), (addend, U32)
         return self._primitive(Primitive("scale", ctype, count.value), ctype, *arguments)
 
-    def _shift_width(self, count: Expr) -> int:
+    def _shift_width(self, count: Node) -> int:
         return max(16, self.bounds[count][1] + 1)
 
     def _op_min(self, node: Op) -> Code:
@@ -248,7 +251,7 @@ class ExpressionPrinter:
     def _op_select(self, node: Op) -> Code:
         ctype = self.working_type(*node.args[1:])
         first, second = (self.operand(arg, ctype).bracketed for arg in node.args[1:])
-        text = f"{self.code(node.args[0]).bracketed} ? {first} : {second}"
+        text = f"({self.condition(node.args[0])}) ? {first} : {second}"
         return Code(text, ctype, "?", promoted=True)
 
     def _op_lerp(self, node: Op) -> Code:

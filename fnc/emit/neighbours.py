@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from fnc.ir.expressions import Call, Const, Expr, Op, Ref
+from fnc.ir.expressions import Call, Const, Node, Op, Ref
 from fnc.ir.program import Block, Program, nodes, operands
 
 
@@ -19,7 +19,7 @@ class Neighbours:
 
 
 def neighbours(
-    block: Block, program: Program, changing: set[str], text: Callable[[Expr], str]
+    block: Block, program: Program, changing: set[str], text: Callable[[Node], str]
 ) -> list[Neighbours]:
     """Among a block's own statements. Indices must not depend on `changing` variables."""
     groups: dict[tuple[str, ...], list[tuple[int, Ref, int]]] = defaultdict(list)
@@ -47,7 +47,7 @@ def _is_steady(ref: Ref, changing: set[str]) -> bool:
     )
 
 
-def _split(index: Expr) -> tuple[Expr, int]:
+def _split(index: Node) -> tuple[Node, int]:
     if isinstance(index, Op) and index.name == "add" and isinstance(index.args[1], Const):
         base, offset = _split(index.args[0])
         return base, offset + index.args[1].value

@@ -221,7 +221,7 @@ class Source:
             case If(condition, body, otherwise):
                 yield {
                     "kind": "if",
-                    "condition": self._printer.code(condition).text,
+                    "condition": self._printer.condition(condition),
                     "body": self._block(body),
                     "otherwise": self._block(otherwise),
                 }

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fnc.ir.expressions import Call, Const, Expr, Operand, Ref, expr
+from fnc.ir.expressions import Call, Condition, Const, Expr, Operand, Ref, expr
+from fnc.ir.guards import guarded
 from fnc.ir.program import (
     STRUCTS,
     Assign,
@@ -54,7 +55,7 @@ class Builder:
         self._all_names = set(self._global_names)
 
     def program(self) -> Program:
-        return prune(Program(self._variables, self._tables, self._functions))
+        return guarded(prune(Program(self._variables, self._tables, self._functions)))
 
     # Storage
 
@@ -71,7 +72,8 @@ class Builder:
         note: str = "",
         size: int | None = None,
     ) -> Ref:
-        """A field of one of the structs, with the values that it may hold."""
+        """A field of one of the structs. What is stored must keep to `bounds`, and what is read is
+        clamped to them: `let` saves clamping twice."""
         name = unused(name, {v.name for v in self._variables.values() if v.storage == storage})
         self._variables[f"{storage}.{name}"] = Variable(name, size, storage, bounds, note)
         return Ref(f"{storage}.{name}")
@@ -132,7 +134,7 @@ class Builder:
                 yield i
 
     @contextmanager
-    def when(self, condition: Expr) -> Iterator[None]:
+    def when(self, condition: Condition) -> Iterator[None]:
         with self._scope() as scope:
             yield
         self._emit(If(condition, tuple(scope.body)))

@@ -1,4 +1,4 @@
-"""Expressions over exact integers. Nothing wraps: the proof finds a C type for every node."""
+"""Exact integers, and conditions on them. Nothing wraps: the proof finds a C type for each node."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from operator import index
 
 
 class Expr:
-    """Nodes compare by identity, so that the proof can keep an interval for each."""
+    """An integer. Nodes compare by identity, so that the proof can keep an interval for each."""
 
     def __add__(self, other: Operand) -> Expr:
         if isinstance(other, int) and other <= 0:
@@ -45,28 +45,46 @@ class Expr:
     def __or__(self, other: Operand) -> Expr:
         return op("or", self, other)
 
-    def __lt__(self, other: Operand) -> Expr:
-        return op("lt", self, other)
+    def __lt__(self, other: Operand) -> Condition:
+        return Condition("lt", (self, expr(other)))
 
-    def __le__(self, other: Operand) -> Expr:
-        return op("le", self, other)
+    def __le__(self, other: Operand) -> Condition:
+        return Condition("le", (self, expr(other)))
 
-    def __gt__(self, other: Operand) -> Expr:
-        return op("gt", self, other)
+    def __gt__(self, other: Operand) -> Condition:
+        return Condition("gt", (self, expr(other)))
 
-    def __ge__(self, other: Operand) -> Expr:
-        return op("ge", self, other)
+    def __ge__(self, other: Operand) -> Condition:
+        return Condition("ge", (self, expr(other)))
 
-    def equals(self, other: Operand) -> Expr:
-        return op("eq", self, other)
+    def equals(self, other: Operand) -> Condition:
+        return Condition("eq", (self, expr(other)))
 
-    def differs(self, other: Operand) -> Expr:
-        return op("ne", self, other)
+    def differs(self, other: Operand) -> Condition:
+        return Condition("ne", (self, expr(other)))
 
     def __bool__(self) -> bool:
         raise TypeError("an expression has no value until the program runs")
 
 
+@dataclass(frozen=True, eq=False)
+class Condition:
+    """True or false: a comparison of two integers, or "or" of two conditions.
+
+    It is no integer: `select(condition, 1, 0)` makes one, and `integer.differs(0)` goes back.
+    """
+
+    name: str
+    args: tuple[Node, ...]
+
+    def __or__(self, other: Condition) -> Condition:
+        return Condition("or", (self, other))
+
+    def __bool__(self) -> bool:
+        raise TypeError("a condition has no value until the program runs")
+
+
+Node = Expr | Condition
 Operand = Expr | int
 
 
@@ -90,7 +108,7 @@ class Ref(Expr):
 @dataclass(frozen=True, eq=False)
 class Op(Expr):
     name: str
-    args: tuple[Expr, ...]
+    args: tuple[Node, ...]  # integers, but for the condition of "select"
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,13 +118,6 @@ class Call(Expr):
 
 
 COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
-
-
-def is_condition(node: Expr) -> bool:
-    """A comparison, or several joined by |."""
-    return isinstance(node, Op) and (
-        node.name in COMPARISONS or (node.name == "or" and all(map(is_condition, node.args)))
-    )
 
 
 def expr(operand: Operand) -> Expr:
@@ -129,8 +140,8 @@ def clamp(value: Operand, low: Operand, high: Operand) -> Expr:
     return minimum(maximum(value, low), high)
 
 
-def select(condition: Expr, if_true: Operand, if_false: Operand) -> Expr:
-    return op("select", condition, if_true, if_false)
+def select(condition: Condition, if_true: Operand, if_false: Operand) -> Expr:
+    return Op("select", (condition, expr(if_true), expr(if_false)))
 
 
 def distance(a: Operand, b: Operand) -> Expr:

@@ -14,9 +14,13 @@ class ProofError(VerificationError):
     """The program might overflow, read outside an array, or read what it has not written."""
 
 
+def unproved(what: str) -> ProofError:
+    return ProofError(f"cannot prove that {what}")
+
+
 def require(holds: bool, what: str) -> None:
     if not holds:
-        raise ProofError(f"cannot prove that {what}")
+        raise unproved(what)
 
 
 def hull(a: Interval, b: Interval) -> Interval:
@@ -25,6 +29,18 @@ def hull(a: Interval, b: Interval) -> Interval:
 
 def within(inner: Interval, outer: Interval) -> bool:
     return outer[0] <= inner[0] and inner[1] <= outer[1]
+
+
+def capacity(bounds: Interval) -> Interval:
+    """Every value of the narrowest C type that holds `bounds`.
+
+    At 64 bits that type is signed, so that the reference's int64 can hold any bytes of it.
+    """
+    for bits in (8, 16, 32):
+        whole = (0, 2**bits - 1) if bounds[0] >= 0 else (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
+        if within(bounds, whole):
+            return whole
+    return -(2**63), 2**63 - 1
 
 
 def _sub(a: Interval, b: Interval) -> Interval:
@@ -93,6 +109,7 @@ def _divide(dividend: Interval, divisor: Interval) -> Interval:
 
 
 def _truth(always: bool, never: bool) -> Interval:
+    """A condition's interval: (1, 1) is always true, (0, 0) never, and (0, 1) may be either."""
     return int(always), int(not never)
 
 
@@ -137,4 +154,4 @@ def narrowed(a: Interval, comparison: str, b: Interval) -> Interval:
         low = max(low, b[0] + (comparison == "gt"))
     if comparison == "ne" and b[0] == b[1]:
         low, high = low + (low == b[0]), high - (high == b[0])
-    return low, high
+    return (low, high) if low <= high else a  # it cannot hold, so any interval is true there

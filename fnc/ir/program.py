@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from fnc.arrays import Ints
-from fnc.ir.expressions import Call, Expr, Op, Ref
+from fnc.ir.expressions import Call, Condition, Expr, Node, Op, Ref
+from fnc.ir.intervals import Interval, capacity
 
 # Fields of the structs that entry points take; the rest are "local", or "trace" in test code.
 STRUCTS = ("state", "in", "now", "out")
+GIVEN = ("state", "in", "now")  # the caller fills these, with any bytes
 Storage = Literal["local", "state", "in", "now", "out", "trace"]
 
 
@@ -19,8 +21,13 @@ class Variable:
     name: str
     size: int | None = None  # None for a scalar
     storage: Storage = "local"
-    bounds: tuple[int, int] | None = None  # declared by struct fields, inferred for locals
+    bounds: Interval | None = None  # declared by struct fields, inferred for locals
     note: str = ""
+
+    @property
+    def capacity(self) -> Interval | None:
+        """What a field's C type can hold."""
+        return self.bounds and capacity(self.bounds)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +56,11 @@ class Assign:
     target: Ref
     value: Expr
 
+    @property
+    def is_move(self) -> bool:
+        """Whether it only moves a value within one array, as a delay line's shift does."""
+        return isinstance(self.value, Ref) and self.value.key == self.target.key
+
 
 @dataclass(frozen=True)
 class Run:
@@ -66,7 +78,7 @@ class For:
 
 @dataclass(frozen=True)
 class If:
-    condition: Expr
+    condition: Condition
     body: Block
     otherwise: Block = ()
 
@@ -110,6 +122,8 @@ class Program:
     variables: dict[str, Variable]
     tables: dict[str, Table]
     functions: dict[str, Function]  # callees come before their callers
+    # Only in a folder of the first release, whose C takes its state to be within bounds.
+    trusts_state: bool = False
 
     @property
     def entries(self) -> list[str]:
@@ -146,7 +160,7 @@ def statements(block: Block) -> Iterator[Statement]:
             yield from statements(statement.otherwise)
 
 
-def operands(statement: Statement) -> Iterable[Expr | None]:
+def operands(statement: Statement) -> Iterable[Node | None]:
     """The expressions that a statement itself evaluates."""
     match statement:
         case Declare(_, value):
@@ -162,12 +176,12 @@ def operands(statement: Statement) -> Iterable[Expr | None]:
     return ()
 
 
-def nodes(roots: Iterable[Expr | None]) -> Iterator[Expr]:
+def nodes(roots: Iterable[Node | None]) -> Iterator[Node]:
     """Every node of some expressions."""
     for root in roots:
         if root is not None:
             yield root
-        if isinstance(root, Op | Call):
+        if isinstance(root, Op | Condition | Call):
             yield from nodes(root.args)
         elif isinstance(root, Ref):
             yield from nodes(root.index)

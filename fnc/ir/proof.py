@@ -1,4 +1,4 @@
-"""The proof: run the program on intervals, for every input code and every state at once.
+"""The proof: run the program on intervals, for any bytes in the inputs and the state at once.
 
 Loops are unrolled and both sides of a branch are joined, so the result bounds every expression
 that the C will evaluate. It shares nothing with the lowering, which only chooses scales.
@@ -7,9 +7,20 @@ that the C will evaluate. It shares nothing with the lowering, which only choose
 from dataclasses import dataclass, field
 from functools import reduce
 
-from fnc.ir.expressions import Call, Const, Expr, Op, Ref, is_condition
-from fnc.ir.intervals import LARGEST, OPPOSITE, RULES, Interval, hull, narrowed, require, within
+from fnc.ir.expressions import COMPARISONS, Call, Condition, Const, Node, Op, Ref
+from fnc.ir.intervals import (
+    LARGEST,
+    OPPOSITE,
+    RULES,
+    Interval,
+    hull,
+    narrowed,
+    require,
+    unproved,
+    within,
+)
 from fnc.ir.program import (
+    GIVEN,
     Assign,
     Block,
     Declare,
@@ -26,13 +37,14 @@ from fnc.ir.usage import usages
 # A variable's elements; None is one that may not have been written.
 Cells = tuple[Interval | None, ...]
 _LONG_LOOP = 128
+_CLAMPS = ("min", "max")
 
 
 @dataclass
 class Proof:
     """Bounds of every value that can be reached. What is absent can never run."""
 
-    nodes: dict[Expr, Interval] = field(default_factory=dict)
+    nodes: dict[Node, Interval] = field(default_factory=dict)
     variables: dict[str, Interval] = field(default_factory=dict)
     products: dict[Locate, int] = field(default_factory=dict)  # the largest (x - knot) * gain
 
@@ -60,31 +72,56 @@ class _Prover:
         self.slices: dict[tuple[str, tuple[Interval, ...]], Interval] = {}
 
     def entry(self, name: str) -> None:
-        """State is assumed to lie in its declared bounds, and every store is held to them."""
+        """A field starts as any value of its C type. Every store is held to its bounds."""
         self.cells = {}
         written: list[Storage] = ["state"] if name == "init" else []
         written += ["out"] if name == self.program.main else []
         for key, variable in self.program.variables.items():
-            if variable.bounds:
-                self.proof.variables[key] = variable.bounds
+            is_trusted = variable.storage == "state" and self.program.trusts_state
+            is_any = variable.storage in GIVEN and not is_trusted
+            if held := variable.capacity if is_any else variable.bounds:
+                self.proof.variables[key] = held
                 is_given = variable.storage not in (*written, "out")
-                self.cells[key] = (variable.bounds if is_given else None,) * (variable.size or 1)
+                self.cells[key] = (held if is_given else None,) * (variable.size or 1)
         self.call(Call(name))
         for storage in written:
             for key in self.program.stored(storage):
                 require(None not in self.cells[key], f"{name} writes all of {key}")
 
-    def value(self, node: Expr) -> Interval:
+    def value(self, node: Node, is_clamped: bool = False) -> Interval:
+        """Of an integer. A field may use all 64 bits on its way through min and max."""
         if isinstance(node, Op):
-            result = RULES[node.name](*map(self.value, node.args))
-            require(result[0] >= -LARGEST and result[1] <= LARGEST, "a value fits in 64 bits")
+            result = self.operation(node)
+            is_clamped = is_clamped and node.name in _CLAMPS
         elif isinstance(node, Ref):
             result = self.load(node)
         elif isinstance(node, Const):
-            result = node.value, node.value
-        else:
-            assert isinstance(node, Call)
+            result, is_clamped = (node.value, node.value), False
+        elif isinstance(node, Call):
             result = self.call(node)
+        else:
+            raise unproved("no condition is used as an integer")
+        if not is_clamped and (result[0] < -LARGEST or result[1] > LARGEST):
+            raise unproved("a value fits in 64 bits")
+        return self.noted(node, result)
+
+    def operation(self, node: Op) -> Interval:
+        name, args = node.name, node.args
+        if name in _CLAMPS:
+            return RULES[name](*[self.value(arg, is_clamped=True) for arg in args])
+        if name == "select":
+            return RULES[name](self.truth(args[0]), *map(self.value, args[1:]))
+        require(name not in COMPARISONS, "no condition is used as an integer")
+        return RULES[name](*map(self.value, args))
+
+    def truth(self, node: Node) -> Interval:
+        """Of a condition."""
+        if not (isinstance(node, Condition) and node.name in (*COMPARISONS, "or")):
+            raise unproved("no integer is used as a condition")
+        operand = self.truth if node.name == "or" else self.value
+        return self.noted(node, RULES[node.name](*map(operand, node.args)))
+
+    def noted(self, node: Node, result: Interval) -> Interval:
         known = self.proof.nodes.get(node)
         if known is None or result[0] < known[0] or result[1] > known[1]:
             self.proof.nodes[node] = hull(known or result, result)
@@ -152,7 +189,6 @@ class _Prover:
         for i in elements:  # an uncertain index leaves each element its old value or the new
             cells[i] = value if len(elements) == 1 else _either(cells[i], value)
         self.cells[target.key] = tuple(cells)
-        self.note_stored(target.key, value)
 
     def block(self, block: Block) -> None:
         outer = len(self.cells)
@@ -165,8 +201,11 @@ class _Prover:
             match statement:
                 case Declare(key, value):
                     self.declare(key, None if value is None else self.value(value))
+                case Assign(target, value) if statement.is_move:
+                    self.store(target, self.value(value, is_clamped=True))
                 case Assign(target, value):
-                    self.store(target, self.value(value))
+                    self.store(target, stored := self.value(value))
+                    self.note_stored(target.key, stored)
                 case Run(call):
                     self.call(call)
                 case For():
@@ -191,8 +230,7 @@ class _Prover:
 
     def branch(self, statement: If) -> None:
         test = statement.condition
-        require(is_condition(test), "a branch tests a comparison")
-        surely, possibly = self.value(test)
+        surely, possibly = self.truth(test)
         sides = [(True, statement.body)] if possibly else []
         sides += [] if surely else [(False, statement.otherwise)]
         before, outcomes = self.cells, []
@@ -207,8 +245,8 @@ class _Prover:
             for key, cells in first.items()
         }
 
-    def assume(self, test: Expr, holds: bool) -> None:
-        assert isinstance(test, Op)
+    def assume(self, test: Node, holds: bool) -> None:
+        assert isinstance(test, Condition)
         left, right = test.args
         if test.name == "or":
             for part in () if holds else test.args:

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from fnc.ir.expressions import Call, Const, Expr, Op, Ref
+from fnc.ir.expressions import Call, Condition, Const, Expr, Node, Op, Ref
 from fnc.ir.program import Assign, Block, Declare, For, If, Locate, Program, Run, Statement
 from fnc.ir.proof import Proof, prove
+from fnc.ir.rewriting import rewritten
 from fnc.ir.storage import encode
 from fnc.ir.usage import prune
 from fnc.names import unused
@@ -15,8 +16,8 @@ from fnc.names import unused
 
 def simplified(program: Program) -> tuple[Program, Proof]:
     """An equal program in which every expression can run, and its proof."""
-    # The first pass only copies: a node used in two places would get the bounds of both.
-    program = _Simplifier(program, Proof()).program()
+    # A copy, since a node used in two places would get the bounds of both.
+    program = prune(rewritten(program, lambda node: node))
     while True:
         proof = prove(program)
         simplifier = _Simplifier(program, proof)
@@ -42,13 +43,24 @@ class _Simplifier:
             )
             for name, function in self.original.functions.items()
         }
-        return prune(Program(self.variables, self.original.tables, functions))
+        return prune(replace(self.original, variables=self.variables, functions=functions))
 
-    def known(self, node: Expr) -> int | None:
+    def known(self, node: Node) -> int | None:
         low, high = self.bounds.get(node, (0, 1))
         return low if low == high else None
 
-    def value(self, node: Expr) -> Expr:
+    def condition(self, node: Node) -> Condition:
+        """One that may be true and may be false."""
+        assert isinstance(node, Condition)
+        if node.name != "or":
+            return replace(node, args=tuple(map(self.value, node.args)))
+        possible = tuple(self.condition(arg) for arg in node.args if self.known(arg) != 0)
+        if len(possible) == 1:
+            self.changed = True
+            return possible[0]
+        return replace(node, args=possible)
+
+    def value(self, node: Node) -> Expr:
         if isinstance(node, Const):
             return replace(node)
         if isinstance(node, Op) and node.name == "or" and isinstance(node.args[0], Ref):
@@ -63,12 +75,15 @@ class _Simplifier:
             self.changed = True
             return self.value(kept)
         assert isinstance(node, Op | Call)
+        if isinstance(node, Op) and node.name == "select":
+            test, *sides = node.args
+            return replace(node, args=(self.condition(test), *map(self.value, sides)))
         return replace(node, args=tuple(map(self.value, node.args)))
 
     def ref(self, node: Ref) -> Ref:
         return Ref(node.key, tuple(map(self.value, node.index)))
 
-    def sole(self, node: Op) -> Expr | None:
+    def sole(self, node: Op) -> Node | None:
         """The operand that the operation always equals, if there is one."""
         first, last = node.args[0], node.args[-1]
         if node.name in ("min", "max"):
@@ -101,7 +116,8 @@ class _Simplifier:
                 return (replace(statement, body=self.block(statement.body)),)
             case If(condition, body, otherwise):
                 if (truth := self.known(condition)) is None:
-                    return (If(self.value(condition), self.block(body), self.block(otherwise)),)
+                    test = self.condition(condition)
+                    return (If(test, self.block(body), self.block(otherwise)),)
                 self.changed = True
                 return self.hoisted(self.block(body if truth else otherwise))
             case Locate(along=None) if max(np.diff(self.original.knot_groups(statement))) == 1:

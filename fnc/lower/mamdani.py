@@ -54,4 +54,4 @@ def _first_that_fired(b: Builder, points: Answer, areas: Answer) -> Answer:
     first, second = areas.value.to(format), points.value.to(format)
     code = b.let("chosen", select(areas.fired, first.code, second.code))
     value = Quantity(code, format, min(first.low, second.low), max(first.high, second.high))
-    return Answer(value, select(areas.fired, 1, select(points.fired, 1, 0)) > 0)
+    return Answer(value, areas.fired | points.fired)

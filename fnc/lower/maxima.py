@@ -7,7 +7,18 @@ import numpy as np
 
 from fnc.arrays import Floats, Ints
 from fnc.ir.builder import Builder
-from fnc.ir.expressions import Const, Expr, Ref, clamp, distance, excess, maximum, minimum, select
+from fnc.ir.expressions import (
+    Condition,
+    Const,
+    Expr,
+    Ref,
+    clamp,
+    distance,
+    excess,
+    maximum,
+    minimum,
+    select,
+)
 from fnc.lower.fitting import Curve
 from fnc.lower.grades import Grades
 from fnc.lower.lookup import Lookup, best_fit
@@ -106,7 +117,7 @@ class Maxima:
         value = Quantity(place, self.place, 0, self.last).to(self.out.format())
         return Answer(value, grades.fires(top))
 
-    def _is_farther(self, one: Expr, other: Expr) -> Expr:
+    def _is_farther(self, one: Expr, other: Expr) -> Condition:
         """From zero, by more than the tables' error: a tie goes to the left, as in MATLAB."""
         zero, slack = round(16 * self.zero), 16 * ceil(2 * self.allowed + self.universe.is_exact)
         return distance(one * 16, zero) > distance(other * 16, zero) + slack

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from fnc.ir.builder import Builder
-from fnc.ir.expressions import Expr, distance, divide, fraction, select
+from fnc.ir.expressions import Condition, Expr, distance, divide, fraction, select
 from fnc.lower.plan import NARROW_VALUE
 from fnc.lower.quantity import Format, Quantity
 
@@ -15,7 +15,7 @@ class Answer:
     """An output's value, which counts only where `fired` holds."""
 
     value: Quantity
-    fired: Expr
+    fired: Condition
 
 
 class Mean:

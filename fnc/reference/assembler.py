@@ -5,7 +5,7 @@ from math import prod
 import numpy as np
 
 from fnc.arrays import Ints
-from fnc.ir.expressions import Call, Const, Expr, Op, Ref
+from fnc.ir.expressions import Call, Condition, Const, Expr, Node, Op, Ref
 from fnc.ir.program import Assign, Block, Declare, For, If, Locate, Program, Run
 from fnc.reference.machine import OPCODES
 
@@ -15,7 +15,7 @@ class Assembler:
         self.program = program
         self.memory: list[int] = []
         self.addresses: dict[str, int] = {}
-        self.registers: dict[int, Expr] = {}  # the node whose value each temporary holds
+        self.registers: dict[int, Node] = {}  # the node whose value each temporary holds
         self._constants: dict[int, int] = {}
         self._code: list[list[int]] = []
         for key, variable in program.variables.items():
@@ -43,9 +43,9 @@ class Assembler:
         self._code.append([OPCODES.index(opcode), target, *operands, 0, 0, 0][:6])
         return target
 
-    def _value(self, node: Expr, target: int | None = None) -> int:
+    def _value(self, node: Node, target: int | None = None) -> int:
         """The address of a node's value: `target`, if one is given."""
-        if isinstance(node, Op):
+        if isinstance(node, Op | Condition):
             address = self._emit(node.name, *map(self._value, node.args), target=target)
             if target is None:
                 self.registers[address] = node

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fnc.arrays import Ints
-from fnc.ir.expressions import Const, Expr, Ref
+from fnc.ir.expressions import Const, Expr, Node, Ref
 from fnc.ir.intervals import Interval
 from fnc.ir.program import Program, Storage
 from fnc.reference.assembler import Assembler
@@ -42,6 +42,10 @@ class Reference:
         """One step per row, going on from the present state."""
         return self._execute(self._main, codes)
 
+    def run_from(self, codes: ArrayLike, states: ArrayLike) -> Ints:
+        """Each row as one step from its own state, which is laid out as in the results."""
+        return self._execute(self._main, np.hstack([codes, states]), ("in", "state"))
+
     def run_fresh(self, codes: ArrayLike) -> Ints:
         """Each row as a first step. It leaves the state alone, so threads may share it."""
         return self._execute(self._fresh, codes, memory=self._memory.copy())
@@ -55,6 +59,12 @@ class Reference:
         self.work += execute_abreast(code, memory, inputs, cases, outputs, results, wakes)
         return results
 
+    def step_arguments(self) -> tuple[Ints, ...]:
+        """Those of `execute` for one step from the present state, for a kernel that calls it."""
+        row = np.zeros((1, len(self._addresses("in"))))
+        code, *others = self._arguments(self._main, row, ("in",))
+        return code, self._memory, *others, _NOT_WATCHED
+
     def peek(self, place: Expr) -> Ints:
         """What a variable or a whole array held at the end of the last `run`."""
         if isinstance(place, Const):
@@ -62,12 +72,12 @@ class Reference:
         assert isinstance(place, Ref)
         return self._memory[self._variable_addresses(place.key)]
 
-    def observed_bounds(self, codes: ArrayLike) -> list[tuple[Expr | str, Interval]]:
+    def observed_bounds(self, codes: ArrayLike) -> list[tuple[Node | str, Interval]]:
         """The least and greatest value that each variable and operation took on these rows."""
         limits = np.iinfo(np.int64)
         seen = np.tile([limits.max, limits.min], (len(self._memory), 1))
         self._execute(self._main, codes, seen=seen)
-        owners: dict[int, Expr | str] = dict(self._assembler.registers)
+        owners: dict[int, Node | str] = dict(self._assembler.registers)
         for key in self.program.variables:
             owners |= dict.fromkeys(self._variable_addresses(key), key)
         return [

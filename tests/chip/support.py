@@ -1,20 +1,28 @@
 """Running generated code in tests."""
 
 import json
+import os
+from contextlib import contextmanager
+from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 
 import fnc
 from fnc.accuracy import vectors
+from fnc.accuracy.dynamic.sequences import wild
 from fnc.accuracy.kinds import study_of
 from fnc.ir.intervals import within
 from fnc.ir.program import nodes, operands, statements
 from fnc.reference import Reference
 from fnc.toolchain import compile_strictly, find_target, load, missing_tool
 from fnc.verification.cases import as_cases, job_for, reference_results
-from tests.support import unavailable
+from tests.support import tool, unavailable
 
 CORES = ("host", "cortex-m0", "cortex-m4", "rv32imc", "atmega328p")
+# Undefined behaviour stops the program, so no run-time library is needed. "bounds-strict" also
+# checks an array that ends a struct.
+UBSAN = ("-fsanitize=undefined,bounds-strict", "-fsanitize-undefined-trap-on-error")
 _WORK = 1e7  # cycles or instructions for each design on each core
 
 
@@ -23,6 +31,20 @@ def target(name):
     if error := missing_tool(found):
         unavailable(str(error))
     return found
+
+
+@contextmanager
+def loaded_with(job, name, *flags):
+    """The job on a target, compiled by GCC with more flags than a target's file may hold."""
+    core = target(name)
+    if core.name == "host":
+        tool("gcc")
+    processor = core.processor.model_copy(update={"gcc_flags": core.processor.gcc_flags + flags})
+    with (
+        patch.dict(os.environ, FNC_COMPILER="gcc"),
+        load(job, replace(core, processor=processor)) as machine,
+    ):
+        yield machine
 
 
 def assert_bounds_hold(program, proof, codes):
@@ -54,6 +76,16 @@ def assert_bit_exact(folder, library, cores, optimise="-O2"):
             some = cases[: int(_WORK / cost) + 8]
             expected = reference_results(Reference(library.lowered.program), some)
             np.testing.assert_array_equal(machine.run(some), expected, core.name)
+
+
+def assert_nothing_undefined(folder, library):
+    """Under UBSan the C runs to its end, beyond the inputs' ranges too, and gives the same bits."""
+    rough = wild(library.lowered.inputs, 300, np.random.default_rng(0))
+    codes = np.concatenate([mixed_codes(library, 600), rough])
+    cases = as_cases(library, codes, takes_over=True)
+    expected = reference_results(Reference(library.lowered.program), cases)
+    with loaded_with(job_for(folder, library.source, "-O0"), "host", *UBSAN) as host:
+        np.testing.assert_array_equal(host.run(cases), expected)
 
 
 class Compiled:

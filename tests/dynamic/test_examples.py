@@ -11,6 +11,7 @@ from fnc.api.sources import resolve
 from fnc.reference import Reference
 from fnc.toolchain import find_target, load, missing_tool
 from fnc.verification.cases import as_cases, differs, job_for, reference_results
+from tests.chip.any_state import assert_any_state_is_safe
 from tests.support import ROOT, unavailable
 
 LEARNERS = ("online-adaptation", "neuron-pid", "pid-network")
@@ -25,6 +26,7 @@ def example(name):
 @pytest.mark.parametrize("name", LEARNERS + OTHERS)
 def test_it_is_bit_exact_on_every_core(name, tmp_path):
     library = fnc.generate(example(name), tmp_path)
+    assert_any_state_is_safe(tmp_path, library)
     rough = wild(library.lowered.inputs, 200, np.random.default_rng(0))
     cases = as_cases(library, np.concatenate([library.data[:300], rough]), takes_over=True)
     expected = reference_results(Reference(library.lowered.program), cases)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from math import ceil, log2
 
-from fnc.ir.expressions import Expr, clamp, maximum, minimum
+from fnc.ir.expressions import Expr, clamp, maximum, minimum, select
 from fnc.lower.dynamic.arithmetic import FINE, Arithmetic, bounds_in, fitting, stretched
 from fnc.lower.dynamic.state import StateStruct
 from fnc.lower.quantity import Format, Quantity
@@ -28,6 +28,7 @@ class Memory:
         self.b, self.state, self.math, self.values, self.now = state.b, state, math, values, now
         self.wiring, self.period = state.wiring, state.wiring.model.period
         self._lines: dict[str, Quantity] = {}
+        self._oldest: dict[str, Expr] = {}  # each ring's index, as this step read it
 
     def delay(self, block: Delay) -> Quantity:
         b, extent = self.b, self.state.cells[block.name, "past"].extent
@@ -35,26 +36,36 @@ class Memory:
         format = source.format if source else Format.holding(extent, FINE, nearest_zero(extent))
         line, held = self.state.field(block.name, "past", fitting(format, extent))
         self._lines[block.name] = held
-        if source and block.name in self.wiring.primed:
-            phase = self.state.phase
-            is_first = (
-                phase.differs(RUNNING) if block.initial is None else phase.equals(AFTER_START)
-            )
-            with b.when(is_first):
-                (b.fill if block.steps > 1 else b.set)(line, self._as(source, held))
-        index = self.state.refs.get((block.name, "oldest"), block.steps - 1)
+        name, phase = identifier(block.name), self.state.phase
+        index: Expr | int = block.steps - 1
+        if (place := self.state.refs.get((block.name, "oldest"))) is not None:
+            index = self._oldest[block.name] = b.let(f"{name}_oldest", place)
         oldest = line[index] if block.steps > 1 else line
-        return replace(held, code=b.let(identifier(block.name), oldest))
+        if not source or block.name not in self.wiring.primed:
+            return replace(held, code=b.let(name, oldest))
+        # The first step is the slowest, so it skips the read of the line and that read's clamp.
+        is_first = phase.differs(RUNNING) if block.initial is None else phase.equals(AFTER_START)
+        first = self._as(source, held)
+        if block.steps == 1:
+            return replace(held, code=b.let(name, select(is_first, first, oldest)))
+        value = b.local(name)
+        with b.when(is_first):
+            b.set(value, first)
+            b.fill(line, value)
+        with b.otherwise():
+            b.set(value, oldest)
+        return replace(held, code=value)
 
     def shift(self, block: Delay) -> None:
         b, line, last = self.b, self.state.refs[block.name, "past"], block.steps - 1
         newest = self._as(self.values[block.of], self._lines[block.name])
-        if (index := self.state.refs.get((block.name, "oldest"))) is not None:
+        if (index := self._oldest.get(block.name)) is not None:
+            place = self.state.refs[block.name, "oldest"]
             b.set(line[index], newest)
             with b.when(index < last):
-                b.set(index, index + 1)
+                b.set(place, index + 1)
             with b.otherwise():
-                b.set(index, 0)
+                b.set(place, 0)
             return
         for i in range(last, 0, -1):
             b.set(line[i], line[i - 1])
@@ -66,17 +77,18 @@ class Memory:
         stride = block.rate * self.period if block.rate else None
         finest = min(share * (extent[1] - extent[0]) / 2**17, (stride or 1e300) / 2**10)
         format = _resolving(fitting(value.format, extent), extent, finest)
-        last, held = self.state.field(block.name, "last", format)
+        field, held = self.state.field(block.name, "last", format)
         first = self.values[block.start] if block.start else self.now.get(block.name, value)
-        with b.when(self.state.phase.differs(RUNNING)):
-            b.set(last, self._as(first, held))
+        before = select(self.state.phase.differs(RUNNING), self._as(first, held), field)
+        last = b.let(f"{identifier(block.name)}_last", before)
         with b.when(self.state.phase.differs(AFTER_START)):
             move = math.scaled(self._as(value, held) - last, held.steps, share)
             if stride:
                 most = min(round(stride / format.scale), held.steps)
                 move = clamp(move, -most, most)
             b.set(last, clamp(last + move, held.low, held.high))
-        return self._signal(block.name, held, extent)
+        b.set(field, last)
+        return self._signal(block.name, replace(held, code=last), extent)
 
     def integrator(self, block: Integrator) -> Quantity:
         b, math, limits = self.b, self.math, self.wiring.limits(block)
@@ -96,11 +108,13 @@ class Memory:
         most: Expr | int = bounds[1]
         if block.rate and last is not None:
             stride = min(round(block.rate * self.period / format.scale), bounds[1] - bounds[0])
-            least = b.let(f"{stem}_least", maximum(last - stride, least))
-            most = b.let(f"{stem}_most", minimum(last + stride, most))
+            before = b.let(f"{stem}_last", last)
+            least = b.let(f"{stem}_least", maximum(before - stride, least))
+            most = b.let(f"{stem}_most", minimum(before + stride, most))
         b.comment("The integral never moves further into a limit.")
         move = math.to(increment, unshifted, (-held.steps, held.steps)).code
-        moved = clamp(total + move, minimum(total, least - plus), maximum(total, most - plus))
+        was = b.let(f"{stem}_was", total)
+        moved = clamp(was + move, minimum(was, least - plus), maximum(was, most - plus))
         b.set(total, clamp(moved, held.low, held.high))
         value = b.let(f"{stem}_sum", clamp(clamp(total + plus, least, most), *bounds))
         if wanted := self.values[block.resume] if block.resume else self.now.get(block.name):
@@ -124,7 +138,7 @@ class Memory:
         return self.math.to(value, like.format, (like.low, like.high)).code
 
     def _signal(self, name: str, value: Quantity, extent: Extent) -> Quantity:
-        """A copy of what may be state, with no more bits than a signal has."""
+        """The value, with no more bits than a signal has."""
         if max(-value.low, value.high) > 2**FINE:
             value = self.math.to(value, stretched(value.format, extent))
         return replace(value, code=self.b.keep(identifier(name), value.code))

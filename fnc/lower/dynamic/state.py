@@ -45,7 +45,8 @@ class StateStruct:
         self.cells = {cell.key: cell for cell in wiring.cells}
         self._names = field_names(wiring)
         self.refs: dict[tuple[str, str], Ref] = {}
-        self.phase = self.b.member("state", PHASE, (0, 2), "1 after init, 2 after start, then 0")
+        # Any other byte works as 1 does, so the phase needs no clamp.
+        self.phase = self.b.member("state", PHASE, (0, 255), "1 after init, 2 after start, then 0")
         context.on_init.append(lambda: self.b.set(self.phase, AFTER_INIT))
         self.first_weight: dict[str, int] = {}
         if wiring.weights:
@@ -79,7 +80,7 @@ class StateStruct:
             last = f" to {len(codes) - 1}" * (len(cell.initial) > 1)
             places.append(f"[{first}{last}] {cell.owner}, {cell.extent[0]:g} to {cell.extent[1]:g}")
         self.frozen = b.member("state", FROZEN, (0, 255), "set it to stop learning")
-        # Any bytes may be restored, so the proof takes every int32_t, and each read is clamped.
+        # Weights are read in many places, so one function clamps them, in place of their bounds.
         note = f"free to read and to restore; -2^{FINE} and 2^{FINE} are the ends of each range: "
         every = -(2**31), 2**31 - 1
         self.weights = b.member("state", WEIGHTS, every, note + "; ".join(places), len(codes))
