@@ -40,7 +40,7 @@ def python(tmp_path):
 
 
 def test_a_build_needs_no_cache_that_lasts(python, tmp_path):
-    done = python("-m", "fnc", "build", ROOT / "examples/fan", "-o", "out")
+    done = python("-m", "fnc", "build", ROOT / "examples/fan/fan.fis")
     assert done.returncode == 0, done.stderr
     assert "zig" in done.stdout and "matplotlib" not in done.stderr.lower()
     assert not list((tmp_path / "site").rglob("__pycache__"))
