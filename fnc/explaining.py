@@ -16,8 +16,9 @@ from fnc.lower.rules import Strengths
 from fnc.models import inference
 from fnc.models.fuzzy import FuzzySystem
 from fnc.models.kinds import Model
+from fnc.models.readings import respond
 from fnc.models.shapes import grade
-from fnc.ports import FLAG_NAMES
+from fnc.ports import FLAG_NAMES, INPUT_FAULT
 from fnc.reference import Reference
 
 _FAINT = 1e-6  # of the strongest rule; fainter ones are counted, not listed
@@ -26,11 +27,14 @@ _FAINT = 1e-6  # of the strongest rule; fainter ones are counted, not listed
 def explanation(model: Model, lowered: Lowered, x: Floats) -> str:
     """`lowered` must not be simplified, since that removes variables that are shown here."""
     reference, codes = Reference(lowered.program), to_codes(lowered.inputs, x[None])
-    result, values = reference.run(codes)[0], model.evaluate(x[None])[0]
+    result, values = reference.run(codes)[0], respond(model, x[None], model.evaluate)[0]
     lines = [f"{'float':>12} {'fixed':>12}", "Inputs"]
     for port, value, code in zip(lowered.inputs, x, codes[0], strict=True):
-        lines.append(_line(value, float(port.meaning(code)), f"{port.name} (code {code})"))
-    if isinstance(model, FuzzySystem):
+        if port.has_failed(code):
+            lines.append(_line(value, None, f"{port.name} (a failed sensor)"))
+        else:
+            lines.append(_line(value, float(port.meaning(code)), f"{port.name} (code {code})"))
+    if isinstance(model, FuzzySystem) and not result[len(values)] & INPUT_FAULT:
         lines += _FuzzyExplainer(model, lowered, reference, x).lines()
     lines.append("Outputs")
     for port, value, code in zip(lowered.outputs, values, result, strict=False):

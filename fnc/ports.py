@@ -8,17 +8,18 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fnc.arrays import Floats, Ints
+from fnc.arrays import Bools, Floats, Ints
 from fnc.errors import VerificationError
 from fnc.schema import Schema
-from fnc.signals import Signal
+from fnc.signals import Signal, are_sound
 
 STEPS = 2**15  # the fewest across the range of an input port that fnc chooses
 _MOST_STEPS = 2**24
 _NUDGES = 8
+_WHOLE = 1e-6  # of a count: what rounding may add to a value that is a whole count
 
-INPUT_CLAMPED, NO_RULE_FIRED, OUTPUT_SATURATED = 1, 2, 4
-FLAG_NAMES = {1: "INPUT_CLAMPED", 2: "NO_RULE_FIRED", 4: "OUTPUT_SATURATED"}
+INPUT_CLAMPED, NO_RULE_FIRED, OUTPUT_SATURATED, INPUT_FAULT = 1, 2, 4, 8
+FLAG_NAMES = {1: "INPUT_CLAMPED", 2: "NO_RULE_FIRED", 4: "OUTPUT_SATURATED", 8: "INPUT_FAULT"}
 
 
 class Port(Schema):
@@ -32,11 +33,42 @@ class Port(Schema):
     unit: str = ""
     codes: tuple[int, int]  # the lowest and highest within min to max; an input is clamped to them
     stated: bool = False  # the user gave its counts
+    valid: tuple[float, float] | None = None  # an input's sound readings, if the user gave them
+    valid_codes: tuple[int, int] | None = None  # an input's code beyond these is a failed sensor
+    safe: float | None = None  # an output's value while a sensor has failed
 
     @property
     def limits(self) -> tuple[int, int]:
         """What the field can hold."""
         return -(2 ** (self.bits - 1)), 2 ** (self.bits - 1) - 1
+
+    @property
+    def no_reading(self) -> int:
+        return self.limits[0]
+
+    @property
+    def sound_codes(self) -> tuple[int, int]:
+        """The lowest and highest that raise no fault."""
+        return self.valid_codes or self.limits
+
+    @property
+    def working_codes(self) -> tuple[int, int]:
+        """The lowest and highest that raise no flag."""
+        return _common(self.codes, self.sound_codes)
+
+    @property
+    def stops(self) -> tuple[int, int]:
+        """The lowest and highest that a sound reading becomes: one past the range, at most."""
+        return _common((self.codes[0] - 1, self.codes[1] + 1), self.sound_codes)
+
+    @property
+    def safe_code(self) -> int:
+        assert self.safe is not None
+        return int(self.code(self.safe))
+
+    def has_failed(self, codes: ArrayLike) -> Bools:
+        low, high = self.sound_codes
+        return (np.asarray(codes) < low) | (np.asarray(codes) > high)
 
     def value(self, codes: ArrayLike) -> Floats:
         return np.asarray(codes) * self.scale + self.offset
@@ -49,7 +81,10 @@ class Port(Schema):
         return np.select(ends, [first, last], self.value(codes))
 
     def code(self, values: ArrayLike) -> Ints:
-        """The nearest code. A value outside the range gets a code outside it, to be flagged."""
+        """The nearest code. A value outside the range gets a code outside it, to be flagged.
+
+        A failed reading gets `no_reading`.
+        """
         values = np.asarray(values, float)
         low, high = self.codes
         nearest = np.rint((values.clip(self.min, self.max) - self.offset) / self.scale)
@@ -60,7 +95,12 @@ class Port(Schema):
             [at_min - direction, at_min, at_max, at_max + direction],
             nearest.clip(low, high),
         )
-        return codes.clip(*self.limits).astype(np.int64)
+        is_sound = are_sound(values, self.valid)
+        return np.where(is_sound, codes.clip(*self.stops), self.no_reading).astype(np.int64)
+
+
+def _common(first: tuple[int, int], second: tuple[int, int]) -> tuple[int, int]:
+    return max(first[0], second[0]), min(first[1], second[1])
 
 
 def make_port(
@@ -95,6 +135,40 @@ def stated_port(signal: Signal, field: str) -> Port:
     offset = signal.range[0] - at_low * scale
     offset = 0.0 if abs(offset) < 1e-9 * abs(scale) else offset
     return make_port(signal, field, scale, offset, (min(signal.counts), max(signal.counts)))
+
+
+def full_counts(signal: Signal) -> tuple[int, int]:
+    """A stated port's counts at the low and the high end of the full scale."""
+    port = stated_port(signal, "")
+    low, high = ((x - port.offset) / port.scale for x in signal.full_scale or signal.range)
+    return round(low), round(high)
+
+
+def as_inputs(signals: Sequence[Signal], ports: Sequence[Port]) -> tuple[Port, ...]:
+    """The ports as inputs, which can fail. All get one width, so that one code is no reading."""
+    # A field holds the whole converter, a code below it for a low reading, and then no reading.
+    ends = [
+        code
+        for signal, port in zip(signals, ports, strict=True)
+        for code in (*port.codes, *(full_counts(signal) if port.stated else ()))
+    ]
+    bits = 32 if min(ends) - 2 < -(2**15) or max(ends) >= 2**15 else 16
+    sized = [p.replace(bits=bits, valid=s.valid) for s, p in zip(signals, ports, strict=True)]
+    return tuple(port.replace(valid_codes=_valid_codes(port)) for port in sized)
+
+
+def _valid_codes(port: Port) -> tuple[int, int]:
+    """A stated count is valid if its own value is; another code, if a valid value rounds to it."""
+    readings = port.no_reading + 1, port.limits[1]
+    if not port.valid:
+        return readings
+    low, high = sorted((x - port.offset) / port.scale for x in port.valid)
+    if port.stated:
+        return _common((ceil(low - _WHOLE), floor(high + _WHOLE)), readings)
+    # An end code means the end of the range, though it may lie up to a step beyond it.
+    first = min(round(low), port.codes[0]) if port.valid[0] <= port.min else round(low)
+    last = max(round(high), port.codes[1]) if port.valid[1] >= port.max else round(high)
+    return _common((first, last), readings)
 
 
 def input_port(signal: Signal, field: str, anchors: Sequence[float] = ()) -> Port:

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from fnc.accuracy.study import Gauge, Study
-from fnc.accuracy.vectors import meant_by, to_values
-from fnc.arrays import Floats, Ints
+from fnc.accuracy.vectors import have_failed, meant_by, to_values
+from fnc.arrays import Bools, Floats, Ints
 from fnc.lower.interface import Lowered
+from fnc.models.kinds import Model
 from fnc.models.search import climb
+from fnc.ports import INPUT_FAULT
 
 MOST_JUMPS = 0.01  # of random points. Jumps are thin; excuses over a wide area would hide a fault
+UNSAFE = 1.0  # the error that a wrong answer to a failed sensor counts as: the whole span
 _STARTS = 24
 _MOST_PROBED = 400  # or an eighth of the points; with more misses the program is at fault anyway
 
@@ -37,25 +40,44 @@ class Errors:
         return Errors(self.codes[rows], self.errors[rows], self.jumps[rows])
 
 
+def unsafe(model: Model, lowered: Lowered, codes: Ints, results: Ints) -> Bools:
+    """As (rows, outputs): where a fault goes unflagged, is made up, or leaves an output unsafe.
+
+    No tolerance applies. The safe value is the model's, and only its rounding to a code is allowed.
+    """
+    ports, failed = lowered.outputs, have_failed(lowered.inputs, codes)
+    flags = results[:, len(ports)]
+    is_misflagged = np.where(failed, flags != INPUT_FAULT, (flags & INPUT_FAULT) != 0)
+    gaps = to_values(ports, results[:, : len(ports)]) - [o.safe_value for o in model.outputs]
+    # A port that fnc chose may end just inside the range.
+    allowed = [abs(port.scale) * (0.501 if port.stated else 1) for port in ports]
+    return is_misflagged[:, None] | (failed[:, None] & (np.abs(gaps) > allowed))
+
+
 class Judge:
     def __init__(self, study: Study, lowered: Lowered, tolerance: float) -> None:
         self.study, self.inputs, self.outputs = study, lowered.inputs, lowered.outputs
+        self.lowered = lowered
         self.gauge = Gauge(study.model, lowered.outputs, tolerance)
 
     def expected(self, codes: Ints) -> Floats:
-        return self.gauge.delivered(self.study.values(meant_by(self.inputs, codes)))
+        values = self.gauge.delivered(self.study.values(meant_by(self.inputs, codes)))
+        values[have_failed(self.inputs, codes)] = [o.safe_value for o in self.study.model.outputs]
+        return values
 
     def errors(self, codes: Ints, results: Ints, expected: Floats | None = None) -> Errors:
         expected = self.expected(codes) if expected is None else expected
         given = to_values(self.outputs, results[:, : len(self.outputs)])
         errors = self.gauge.outside(given, expected, expected)
+        errors[have_failed(self.inputs, codes)] = 0
         jumps = np.zeros(errors.shape, np.int64)
         is_large = errors > self.gauge.tolerance / 2
         rows = np.flatnonzero(is_large.any(axis=1))
         if 0 < len(rows) <= max(_MOST_PROBED, len(codes) // 8):
             x = meant_by(self.inputs, codes[rows])
             jumps[rows] = self.study.jumps(x, given[rows], self.gauge) * is_large[rows]
-        return Errors(codes, np.where(jumps, 0, errors), jumps)
+        is_unsafe = unsafe(self.study.model, self.lowered, codes, results)
+        return Errors(codes, np.select([is_unsafe, jumps > 0], [UNSAFE, 0], errors), jumps)
 
     def search(
         self, run: Callable[[Ints], Ints], known: Errors, rounds: int, rng: np.random.Generator
@@ -68,6 +90,6 @@ class Judge:
             seen.append(self.errors(codes, run(codes)))
             return seen[-1].errors.max(axis=1)
 
-        low, high = np.array([port.codes for port in self.inputs]).T
+        low, high = np.array([port.working_codes for port in self.inputs]).T
         climb(score, seen[0].codes.astype(float), low, high, rounds, rng)
         return Errors.joined(seen).worst()

@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from fnc.arrays import Floats, Ints
+from fnc.arrays import Bools, Floats, Ints
 from fnc.models.probes import lattice
 from fnc.ports import Port
 
@@ -28,6 +28,19 @@ def meant_by(ports: Sequence[Port], codes: Ints) -> Floats:
     return np.column_stack([port.meaning(column) for port, column in columns])
 
 
+def have_failed(ports: Sequence[Port], codes: Ints) -> Bools:
+    """The rows in which some code is a failed sensor."""
+    columns = zip(ports, codes.T, strict=True)
+    return np.asarray(np.any([port.has_failed(column) for port, column in columns], axis=0))
+
+
+def readings(ports: Sequence[Port], codes: Ints) -> Floats:
+    """What codes mean to a float model that checks its sensors: NaN where one has failed."""
+    low, high = np.array([port.valid or (-np.inf, np.inf) for port in ports]).T
+    values = meant_by(ports, codes).clip(low, high)  # a valid code may round to just outside
+    return np.where(have_failed(ports, codes)[:, None], np.nan, values)
+
+
 def code_count(ports: Sequence[Port]) -> int:
     """How many inputs there are within the ranges."""
     return prod(port.codes[1] - port.codes[0] + 1 for port in ports)
@@ -41,19 +54,38 @@ def every_code(ports: Sequence[Port], batch: int) -> Iterator[Ints]:
 
 
 def random_codes(ports: Sequence[Port], count: int, rng: np.random.Generator) -> Ints:
-    low, high = np.array([port.codes for port in ports]).T
+    low, high = np.array([port.working_codes for port in ports]).T
     return rng.integers(low, high + 1, (count, len(ports)))
+
+
+def fault_codes(ports: Sequence[Port]) -> Ints:
+    """Each input alone at its field's ends and on both sides of `valid`'s; then none is read."""
+    middle = [sum(port.working_codes) // 2 for port in ports]
+    rows = [
+        [*middle[:i], code, *middle[i + 1 :]]
+        for i, port in enumerate(ports)
+        for code in _fault_edges(port)
+    ]
+    return np.array([*rows, [port.no_reading for port in ports]], np.int64)
+
+
+def _fault_edges(port: Port) -> list[int]:
+    low, high = port.sound_codes
+    return np.unique(np.clip([*port.limits, low - 1, low, high, high + 1], *port.limits)).tolist()
 
 
 def special_codes(
     marks: list[Floats], ports: Sequence[Port], count: int, rng: np.random.Generator
 ) -> Ints:
-    """About `count` of: corners, codes out of range, zero, breakpoints and their neighbours."""
-    outside = [
-        np.clip([*port.limits, port.codes[0] - 1, port.codes[1] + 1, *port.codes], *port.limits)
-        for port in ports
+    """About `count` of: corners, codes out of range, zero, breakpoints and their neighbours.
+
+    Only the last few, `fault_codes`, hold failed sensors, since one would hide all else in its row.
+    """
+    outside = [np.array([*port.sound_codes, *port.stops, *port.codes]) for port in ports]
+    at_marks = [
+        np.unique(port.code(np.clip(each, *port.valid or (-np.inf, np.inf))))
+        for each, port in zip(marks, ports, strict=True)
     ]
-    at_marks = [np.unique(port.code(each)) for each, port in zip(marks, ports, strict=True)]
     on_marks = [np.union1d(codes, (codes[1:] + codes[:-1]) // 2) for codes in at_marks]
     beside = [np.add.outer(codes, [-2, -1, 0, 1, 2]).ravel() for codes in at_marks]
     # Each breakpoint is also met with the other inputs anywhere, and at every scale of distance.
@@ -73,4 +105,5 @@ def special_codes(
         near,
         lone,
     ]
-    return np.concatenate(parts).clip(*np.array([port.limits for port in ports]).T).astype(np.int64)
+    sound = np.concatenate(parts).clip(*np.array([port.sound_codes for port in ports]).T)
+    return np.concatenate([sound.astype(np.int64), fault_codes(ports)])

@@ -11,9 +11,10 @@ from fnc.data import read_table
 from fnc.errors import InputError
 from fnc.formats import save
 from fnc.identification.predicting import predict
-from fnc.models.inference import as_rows
+from fnc.models.inference import as_readings
 from fnc.models.kinds import Model
 from fnc.models.narx import Narx
+from fnc.models.readings import failed_rows, respond
 from fnc.notes import tell
 
 
@@ -30,7 +31,8 @@ def eval(
     """The outputs at each point, in physical units, as (points, outputs).
 
     `points` is a file, an array, a dict of columns or a data frame. With `fixed`, the values are
-    those that the generated C gives.
+    those that the generated C gives. A point that holds NaN, or a reading outside its input's
+    `valid`, is a failed sensor: it gives the safe outputs, and any state stands still.
 
     An identified plant predicts one step ahead from the measured outputs in `points`. With
     `free_run` it reads only the first few, which it echoes, and then feeds on its own. With
@@ -44,8 +46,11 @@ def eval(
     if isinstance(resolved.model, Narx) and not fixed:
         return predict(resolved.model, read_table(points, rows), free_run)
     x = _points(resolved.model, points, rows)
+    if len(failed := np.flatnonzero(failed_rows(resolved.model, x))):
+        more = f" and {len(failed) - 1:,} more" if failed[1:].size else ""
+        tell([f"a sensor has failed at point {failed[0] + 1}{more}, so the outputs there are safe"])
     if not fixed:
-        return resolved.model.evaluate(x)
+        return respond(resolved.model, x, resolved.model.evaluate)
     from fnc.accuracy.forms import usual_form  # numba is slow to import
     from fnc.accuracy.vectors import to_codes, to_values
     from fnc.reference import Reference
@@ -90,7 +95,8 @@ def _points(model: Model, points: Any, rows: str | None) -> Floats:
         isinstance(points, np.ndarray) and not points.dtype.names
     )
     if is_plain:
-        points = as_rows(model, points)
+        points = as_readings(model, points)
         if rows is None:
             return points
-    return read_table(points, rows).inputs([signal.name for signal in model.inputs])
+    names = [signal.name for signal in model.inputs]
+    return read_table(points, rows).inputs(names, readings=True)

@@ -19,6 +19,8 @@ class Ports(Settings):
     limits: Range  # of the output
     rate: Positive | None = None  # the output's fastest change, a second
     initial: float | None = None  # the output before the first step
+    valid: Range | None = None  # a measurement outside it is a failed sensor
+    safe: float | None = None  # the output while a sensor has failed
     output: str = Field("command", min_length=1)
 
     @property
@@ -39,8 +41,12 @@ class Ports(Settings):
                 period_s=self.period_s,
                 inputs=(
                     Input(name="reference", range=self.reference or self.measurement),
-                    Input(name="measurement", range=self.measurement),
+                    Input(name="measurement", range=self.measurement, valid=self.valid),
                 ),
-                outputs=(Command(name=self.output, range=self.limits, initial=self.initial),),
+                outputs=(
+                    Command(
+                        name=self.output, range=self.limits, initial=self.initial, safe=self.safe
+                    ),
+                ),
                 blocks=tuple(blocks),
             )

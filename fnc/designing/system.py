@@ -95,7 +95,7 @@ class Design(Settings):
 
 
 def _fields(name: str, variable: Variable, are_values: bool) -> dict[str, Any]:
-    shared = variable.model_dump(include={"range", "unit", "counts"})
+    shared = variable.model_dump(include={"range", "unit", "counts", "valid", "safe"})
     return {"name": name, **shared, "terms": variable.make_terms(are_values)}
 
 

@@ -41,6 +41,8 @@ class Variable(Settings):
     shape: Literal["tri", "trap", "gauss", "gbell"] | None = None
     unit: str = ""
     counts: tuple[Count, Count] | None = None
+    valid: tuple[float, float] | None = None
+    safe: float | None = None
 
     def make_terms(self, are_values: bool) -> tuple[Term, ...]:
         """Fuzzy sets or, with `are_values`, a Sugeno output's consequents."""

@@ -15,6 +15,10 @@ from fnc.ports import FLAG_NAMES, Port
 Lowering = Callable[["Context", Any, list[Quantity], list[str]], list[tuple[Port, Ref]]]
 
 
+def flag(bit: int) -> Const:
+    return Const(bit, FLAG_NAMES[bit])
+
+
 @dataclass
 class Context:
     b: Builder
@@ -27,11 +31,11 @@ class Context:
     # Records of where grades and strengths are kept, for `explain`.
     stages: list[object] = field(default_factory=list)
 
-    def raise_flag(self, flag: int) -> None:
-        self.b.set(self.flags, self.flags | Const(flag, FLAG_NAMES[flag]))
+    def raise_flag(self, bit: int) -> None:
+        self.b.set(self.flags, self.flags | flag(bit))
 
-    def limit(self, variable: Ref, low: int, high: int, flag: int) -> None:
+    def limit(self, variable: Ref, low: int, high: int, bit: int) -> None:
         """Keep a variable within bounds, and raise a flag when that changes it."""
         with self.b.when((variable < low) | (variable > high)):
             self.b.set(variable, select(variable < low, low, high))
-            self.raise_flag(flag)
+            self.raise_flag(bit)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from fnc.ir.builder import Builder
-from fnc.ir.expressions import Ref
+from fnc.ir.expressions import Ref, select
 from fnc.ir.program import Program, Storage
-from fnc.lower.context import Context
+from fnc.lower.context import Context, flag
 from fnc.lower.kinds import lower_block
 from fnc.lower.plan import Plan
 from fnc.lower.quantity import Quantity
@@ -13,7 +13,7 @@ from fnc.models.fuzzy import Input
 from fnc.models.kinds import Model
 from fnc.models.shapes import singleton_at
 from fnc.names import identifiers
-from fnc.ports import INPUT_CLAMPED, Port, input_port
+from fnc.ports import INPUT_CLAMPED, INPUT_FAULT, Port, as_inputs, input_port
 from fnc.signals import Signal
 
 _NOTES = {
@@ -38,7 +38,8 @@ def fields_of(model: Model) -> list[str]:
 
 def input_ports(model: Model) -> tuple[Port, ...]:
     pairs = zip(model.inputs, fields_of(model), strict=False)
-    return tuple(input_port(signal, field, anchors(signal)) for signal, field in pairs)
+    ports = [input_port(signal, field, anchors(signal)) for signal, field in pairs]
+    return as_inputs(model.inputs, ports)
 
 
 def anchors(signal: Signal) -> list[float]:
@@ -54,11 +55,21 @@ def lower(model: Model, plan: Plan) -> Lowered:
         flags = b.shared("flags", initial=0)
         entry.result = flags
         context = Context(b, plan, flags, lower_block)
-        values = [_clamped(context, port) for port in inputs]
-        results = lower_block(context, model, values, fields_of(model))
-        for port, code in results:
-            b.set(_member(b, "out", port), code)
-    outputs = tuple(port for port, _ in results)
+        values = [_checked(context, port) for port in inputs]
+        with b.when(flags < flag(INPUT_FAULT)):
+            results = lower_block(context, model, values, fields_of(model))
+            members = [_member(b, "out", port) for port, _ in results]
+            for member, (_, code) in zip(members, results, strict=True):
+                b.set(member, code)
+        outputs = tuple(
+            port.replace(safe=signal.safe_value)
+            for (port, _), signal in zip(results, model.outputs, strict=True)
+        )
+        with b.otherwise():
+            b.comment("A sensor has failed: the outputs are safe, and nothing else changes.")
+            for member, port in zip(members, outputs, strict=True):
+                b.set(member, port.safe_code)
+            b.set(flags, flag(INPUT_FAULT))
     if model.has_memory:
         with b.entry("init", _NOTES["init"]):
             for action in context.on_init:
@@ -77,7 +88,14 @@ def _member(b: Builder, storage: Storage, port: Port) -> Ref:
     return b.member(storage, port.field, port.limits, note)
 
 
-def _clamped(context: Context, port: Port) -> Quantity:
-    code = context.b.shared(port.field, initial=_member(context.b, "in", port))
-    context.limit(code, *port.codes, INPUT_CLAMPED)
+def _checked(context: Context, port: Port) -> Quantity:
+    """Only a code that is out of range is tested for a fault, so the usual one pays nothing."""
+    b = context.b
+    code = b.shared(port.field, initial=_member(b, "in", port))
+    (low, high), (lowest_sound, highest_sound) = port.working_codes, port.sound_codes
+    with b.when((code < low) | (code > high)):
+        context.raise_flag(INPUT_CLAMPED)
+        with b.when((code < lowest_sound) | (code > highest_sound)):
+            context.raise_flag(INPUT_FAULT)
+        b.set(code, select(code < low, low, high))
     return Quantity.of_port(code, port)

@@ -35,6 +35,8 @@ class Term(Schema):
 class Input(Signal):
     terms: tuple[Term, ...] = ()
 
+    _check_side = model_validator(mode="after")(Signal.check_as_input)
+
 
 class Output(Signal):
     """An output, with the way in which its rules become one number."""
@@ -52,6 +54,8 @@ class Output(Signal):
     clamp: bool = False  # keep the value inside the declared range
     # MATLAB's som and lom: the maximum nearest to zero and the farthest, whatever the sign.
     by_magnitude: bool = False
+
+    _check_side = model_validator(mode="after")(Signal.check_as_output)
 
     @property
     def sign_matters(self) -> bool:

@@ -98,7 +98,7 @@ def default_value(output: Output) -> float:
     return float(np.clip(value, *output.range)) if output.clamp else value
 
 
-def as_rows(system: HasInputs, x: ArrayLike) -> Floats:
+def as_readings(system: HasInputs, x: ArrayLike) -> Floats:
     """One point or many as (rows, inputs). With one input, a flat list is many points."""
     names = [signal.name for signal in system.inputs]
     wanted = f"'{system.name}' takes {len(names)} number(s) a point ({', '.join(names)})"
@@ -110,9 +110,16 @@ def as_rows(system: HasInputs, x: ArrayLike) -> Floats:
     rows = given.reshape((-1, 1) if len(names) == 1 else (1, -1)) if flat else given
     if rows.ndim != 2 or rows.shape[1] != len(names):
         raise InputError(f"{wanted}, but was given an array of shape {given.shape}")
+    return rows
+
+
+def as_rows(system: HasInputs, x: ArrayLike) -> Floats:
+    """As `as_readings`, but NaN is refused."""
+    rows = as_readings(system, x)
     if rows.size and np.isnan(rows.min()):
         row, column = np.argwhere(np.isnan(rows))[0]
-        raise InputError(f"point {row + 1}: input '{names[column]}' is not a number (NaN)")
+        name = system.inputs[column].name
+        raise InputError(f"point {row + 1}: input '{name}' is not a number (NaN)")
     return rows
 
 

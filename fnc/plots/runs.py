@@ -11,6 +11,7 @@ from fnc.errors import InputError
 from fnc.models.dynamic import Controller
 from fnc.models.kinds import Model
 from fnc.models.narx import Narx
+from fnc.models.readings import respond
 from fnc.plots.canvas import (
     BLUE,
     GREEN,
@@ -111,13 +112,14 @@ def response(model: Model, library: "Library | None" = None) -> Figure:
 
 
 def _both_forms(library: "Library", x: Floats) -> tuple[Floats, Floats]:
-    from fnc.accuracy.vectors import meant_by, to_codes
+    from fnc.accuracy.vectors import readings, to_codes
     from fnc.reference import Reference  # numba is slow to import
 
     lowered = library.lowered
     codes = to_codes(lowered.inputs, x)
     fixed = lowered.outputs[0].value(Reference(lowered.program).run(codes)[:, 0])
-    return library.model.evaluate(meant_by(lowered.inputs, codes))[:, 0], fixed
+    exact = respond(library.model, readings(lowered.inputs, codes), library.model.evaluate)
+    return exact[:, 0], fixed
 
 
 def _stacked(heights: list[float]) -> tuple[Figure, list[Axes]]:

@@ -13,6 +13,7 @@ from fnc.formats.sentences import Names
 from fnc.models.dynamic.controller import Command
 from fnc.models.fuzzy import Output
 from fnc.models.kinds import Model
+from fnc.ports import full_counts
 from fnc.signals import Count, Signal
 
 SignalT = TypeVar("SignalT", bound=Signal)
@@ -21,19 +22,19 @@ _WHOLE = 1e-6  # of a count
 
 
 class Override(Settings):
-    """`full_scale` is the physical value at each of `counts`, where that is not the range."""
+    """`full_scale` is what the sensor or the actuator spans: the physical value at each count."""
 
     unit: str | None = None
     counts: tuple[Count, Count] | None = None
     full_scale: tuple[float, float] | None = None
+    valid: tuple[float, float] | None = None
+    safe: float | None = None
     default: Default | None = None
     hold: bool | None = None
     clamp: bool | None = None
 
     @model_validator(mode="after")
     def _check_full_scale(self) -> Self:
-        if self.full_scale and not self.counts:
-            raise ValueError("'full_scale' needs 'counts'")
         if self.full_scale and not self.full_scale[0] < self.full_scale[1]:
             raise ValueError(
                 "'full_scale' must rise; for a port that runs backwards, swap 'counts'"
@@ -41,26 +42,48 @@ class Override(Settings):
         return self
 
     def applied(self, signal: SignalT) -> SignalT:
-        changes = self.model_dump(exclude_none=True, exclude={"full_scale"})
+        changes = self.model_dump(exclude_none=True)
         if not isinstance(signal, Output) and (wrong := changes.keys() & _OUTPUT_KEYS):
             of_rules = " of rules" * isinstance(signal, Command)
             raise ValueError(f"'{min(wrong)}' is only for outputs{of_rules}")
-        if self.counts and self.full_scale and self.full_scale != signal.range:
-            if not isinstance(signal, Output):
-                changes |= _whole_counts_inside(signal, self.counts, self.full_scale)
-                if isinstance(signal, Command) and signal.initial is not None:
-                    changes["initial"] = sorted((signal.initial, *changes["range"]))[1]
-            elif signal.is_sugeno:
-                changes["range"] = self.full_scale
-                changes.setdefault(
-                    "default", signal.middle if signal.default == "middle" else signal.default
-                )
-            else:
-                raise ValueError(
-                    "a Mamdani output's range is part of its design, so state 'counts' for the "
-                    f"ends of that range, {signal.range[0]:g} and {signal.range[1]:g}"
-                )
-        return signal.replace(**changes)
+        counts = self.counts or (signal.counts and full_counts(signal))
+        if self.counts and not self.full_scale:
+            changes["full_scale"] = None  # these counts are at the ends of the range
+        if not self.full_scale or self.full_scale == signal.range:
+            return signal.replace(**changes)
+        if isinstance(signal, Output):
+            return signal.replace(
+                **(_stretched(signal, self.full_scale) if counts else {}) | changes
+            )
+        signal = signal.replace(**changes | {"counts": None})  # checked against the whole range
+        if counts:
+            return _narrowed(signal, _whole_counts_inside(signal, counts, self.full_scale))
+        if isinstance(signal, Command):  # an integrator must stop where the actuator does
+            ends = tuple(_within(end, self.full_scale) for end in signal.range)
+            return _narrowed(signal, {"range": ends})
+        return signal
+
+
+def _within(value: float, ends: tuple[float, float]) -> float:
+    return min(max(value, ends[0]), ends[1])
+
+
+def _narrowed(signal: SignalT, changes: dict[str, Any]) -> SignalT:
+    """Values at an end of the range move in with it."""
+    values = {key: getattr(signal, key, None) for key in ("initial", "safe")}
+    moved = {key: _within(x, changes["range"]) for key, x in values.items() if x is not None}
+    return signal.replace(**changes, **moved)
+
+
+def _stretched(output: Output, full_scale: tuple[float, float]) -> dict[str, Any]:
+    """The changes that make the full scale an output's range."""
+    if not output.is_sugeno:
+        raise ValueError(
+            "a Mamdani output's range is part of its design, so state 'counts' for the "
+            f"ends of that range, {output.range[0]:g} and {output.range[1]:g}"
+        )
+    default = output.middle if output.default == "middle" else output.default
+    return {"range": full_scale, "default": default}
 
 
 def _whole_counts_inside(
@@ -87,12 +110,12 @@ def _whole_counts_inside(
 
 def with_overrides(model: Model, overrides: Mapping[str, Override], place: str) -> Model:
     signals: list[Any] = [*model.inputs, *model.outputs]
-    spelled = [signal.name for signal in signals]
+    spelled, count = [signal.name for signal in signals], len(model.inputs)
     for name, override in overrides.items():
         with located(f"{place}.{name}"):
             index = Names(spelled).find(name, "this table", "signal")
             if spelled.count(spelled[index]) > 1:
                 raise ValueError(f"the model has more than one signal named '{name}'")
-            signals[index] = override.applied(signals[index])
-    count = len(model.inputs)
+            signal = override.applied(signals[index])
+            signals[index] = signal.check_as_input() if index < count else signal.check_as_output()
     return model.replace(inputs=tuple(signals[:count]), outputs=tuple(signals[count:]))

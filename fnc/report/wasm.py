@@ -27,7 +27,7 @@ def wasm_module(source: Source) -> dict[str, Any]:
         raise ZIG.missing("the viewer")
     name = source.name
     # The banner and the macros for physical units do not reach the compiled code.
-    blanks: dict[str, Any] = {"version": "", "command": "", "ports": [], "period_us": None}
+    blanks: dict[str, Any] = {"version": "", "command": "", "manifest": None, "period_us": None}
     with scratch_folder() as folder:
         job = job_for(folder, source)
         header, code = (

@@ -125,7 +125,7 @@ def test_full_scale_keeps_the_meaning_of_each_count(make, counts):
             "fnc.toml: signals.u.default: expected a number",
         ),
         (IMPORT + "[signals.u]\ncounts = [0, 9]\nfull_scale = [0, 20]", "signals.u: a Mamdani"),
-        (IMPORT + "[signals.e]\ncounts = [0, 9]\nfull_scale = [5, 20]", "fewer than two"),
+        (IMPORT + "[signals.e]\ncounts = [0, 9]\nfull_scale = [0.9, 20]", "fewer than two"),
         (IMPORT + "[build]\ncentroid = 1", 'fnc.toml: build.centroid: expected "exact"'),
         (IMPORT + "[build]\ntolerance = 0", "fnc.toml: build.tolerance: Input should be greater"),
     ],

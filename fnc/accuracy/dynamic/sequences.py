@@ -4,25 +4,35 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fnc.accuracy.vectors import random_codes, to_codes
+from fnc.accuracy.vectors import fault_codes, random_codes, to_codes
 from fnc.arrays import Floats, Ints
 from fnc.ports import Port
 from fnc.reference import Reference
 
 _TAKE_OVER_EVERY = 97  # cases
 _STRETCH = 400  # samples of one character
+_FAULTS_BEGIN, _LONGEST_FAULT = 0.02, 4  # a share of the samples; samples
 
 
 def wild(ports: Sequence[Port], count: int, rng: np.random.Generator) -> Ints:
-    """Any code at any sample: often an end of the range, and sometimes beyond it."""
-    ends = np.column_stack([rng.choice([*p.codes, *p.codes, *p.limits], count) for p in ports])
-    return np.where(rng.random(ends.shape) < 0.1, ends, random_codes(ports, count, rng))
+    """Any code at any sample: often an end of the range, sometimes beyond it, or a failed one."""
+    ends = np.column_stack([rng.choice(2 * p.working_codes + p.sound_codes, count) for p in ports])
+    codes = np.where(rng.random(ends.shape) < 0.1, ends, random_codes(ports, count, rng))
+    faults = fault_codes(ports)
+    for number, start in enumerate(np.flatnonzero(rng.random(count) < _FAULTS_BEGIN)):
+        codes[start : start + 1 + rng.integers(_LONGEST_FAULT)] = faults[number % len(faults)]
+    return codes
 
 
 def lifelike(ports: Sequence[Port], count: int, rng: np.random.Generator) -> Ints:
-    """Holds and ramps. The later inputs mostly follow the first, as a measurement does."""
-    stretches = [_stretch(ports, rng) for _ in range(-(-count // _STRETCH))]
-    return to_codes(ports, np.concatenate(stretches)[:count])
+    """Holds and ramps. The later inputs mostly follow the first, as a measurement does.
+
+    No sensor fails.
+    """
+    valid = np.array([port.valid or (-np.inf, np.inf) for port in ports])
+    ranges = np.array([(port.min, port.max) for port in ports]).clip(valid[:, :1], valid[:, 1:])
+    stretches = [_stretch(ranges, rng) for _ in range(-(-count // _STRETCH))]
+    return to_codes(ports, np.concatenate(stretches)[:count].clip(*valid.T))
 
 
 def with_handovers(codes: Ints, outputs: Sequence[Port]) -> Ints:
@@ -46,16 +56,15 @@ def reference_results(reference: Reference, cases: Ints) -> Ints:
     return np.concatenate(results)
 
 
-def _stretch(ports: Sequence[Port], rng: np.random.Generator) -> Floats:
-    first, *others = ports
-    low = max(port.min for port in ports)
-    high = min(port.max for port in ports)
+def _stretch(ranges: Floats, rng: np.random.Generator) -> Floats:
+    first, *others = ranges
+    low, high = ranges[:, 0].max(), ranges[:, 1].min()
     follows = low < high and rng.random() < 0.75
-    lead = _course(*((low, high) if follows else (first.min, first.max)), rng)
+    lead = _course(low, high, rng) if follows else _course(first[0], first[1], rng)
     columns = [lead]
-    for port in others:
-        course = _response(lead, rng) if follows else _course(port.min, port.max, rng)
-        noise = (port.max - port.min) * 10 ** rng.uniform(-6, -2)
+    for least, most in others:
+        course = _response(lead, rng) if follows else _course(least, most, rng)
+        noise = (most - least) * 10 ** rng.uniform(-6, -2)
         columns.append(course + rng.normal(0, noise, _STRETCH))
     return np.column_stack(columns)
 

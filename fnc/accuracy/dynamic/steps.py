@@ -3,6 +3,7 @@
 Whole runs cannot be compared like this, since an integrator with no loop around it adds up any
 rounding. Outputs and the new state must each be within the tolerance. That would miss a fault in a
 state that moves slowly, so the larger moves of each field must also be right in proportion.
+A step with a failed sensor must give the safe outputs and change nothing; it is then left out.
 """
 
 from dataclasses import dataclass, replace
@@ -12,8 +13,9 @@ import numpy as np
 
 from fnc.accuracy.dynamic.leverage import nudged
 from fnc.accuracy.dynamic.moments import Cells, Layout, Moments, Outcome
+from fnc.accuracy.judge import UNSAFE, unsafe
 from fnc.accuracy.study import Gauge
-from fnc.accuracy.vectors import meant_by
+from fnc.accuracy.vectors import have_failed, meant_by
 from fnc.arrays import Bools, Floats, Ints
 from fnc.ir.expressions import Ref
 from fnc.ir.program import Assign, Program, Variable
@@ -53,6 +55,9 @@ class StepJudge:
 
     def errors(self, cases: Ints, results: Ints, rng: np.random.Generator) -> StepErrors:
         """`cases` ran from init, and gave `results`. The worst steps are then searched."""
+        if fault := self._mishandled_fault(cases, results):
+            return fault
+        cases, results = self._without_faults(cases, results)
         moments, given = self.layout.moments(cases, results), self.layout.outcome(results)
         errors, judged, expected = self._gaps(moments, given)
         rows = np.flatnonzero(judged & (moments.phases == RUNNING))
@@ -76,13 +81,38 @@ class StepJudge:
 
     def input_rounding(self, cases: Ints, results: Ints, rng: np.random.Generator) -> float:
         """How far half a code on each input moves a float step: a quantile, to leave out jumps."""
-        moments = self.layout.moments(cases, results)
+        moments = self.layout.moments(*self._without_faults(cases, results))
         halves = rng.choice([-0.5, 0.5], moments.x.shape) * [p.scale for p in self.lowered.inputs]
         here, nearby = (
             self.layout.expected(each)[0].outputs
             for each in (moments, replace(moments, x=moments.x + halves))
         )
         return float(np.quantile((np.abs(nearby - here) / self.gauge.spans).max(axis=1), 0.99))
+
+    def _mishandled_fault(self, cases: Ints, results: Ints) -> StepErrors | None:
+        inputs, outputs = self.lowered.inputs, self.lowered.outputs
+        codes, states = cases[:, : len(inputs)], results[:, len(outputs) + 1 :]
+        has_moved = np.diff(states, axis=0, prepend=states[:1]).any(axis=1)
+        has_moved &= have_failed(inputs, codes) & (cases[:, len(inputs)] == 0)  # start moves it
+        is_wrong = np.column_stack(
+            [unsafe(self.wiring.model, self.lowered, codes, results), has_moved]
+        )
+        if not is_wrong.any():
+            return None
+        row, column = np.argwhere(is_wrong)[0]
+        place = [*(f"'{port.name}'" for port in outputs), "the state"][column]
+        return StepErrors(UNSAFE, f"with a failed sensor, {place}", codes[row], 0.0, "", 0.0)
+
+    def _without_faults(self, cases: Ints, results: Ints) -> tuple[Ints, Ints]:
+        """The run as the float model sees it. A start during a fault waits for a sound step."""
+        width = len(self.lowered.inputs)
+        kept = np.flatnonzero(~have_failed(self.lowered.inputs, cases[:, :width]))
+        starts = np.where(cases[:, width], np.arange(len(cases)), -1)
+        latest = np.maximum.accumulate(starts)[kept]
+        is_due = latest > np.append(-1, kept[:-1])
+        sound = cases[kept]
+        sound[is_due, width:] = cases[latest[is_due], width:]
+        return sound, results[kept]
 
     def _gaps(self, moments: Moments, given: Outcome) -> tuple[Floats, Bools, Outcome]:
         """The errors of the outputs and then of each cell, the rows judged, and the float step."""
@@ -120,7 +150,7 @@ class StepJudge:
             some = replace(moments[rows], x=meant_by(ports, tried))
             return self._gaps(some, self.layout.outcome(results))[0]
 
-        low, high = np.array([port.codes for port in ports]).T
+        low, high = np.array([port.working_codes for port in ports]).T
         best = climb(lambda x: errors(x).max(axis=1), codes.astype(float), low, high, _ROUNDS, rng)
         return np.rint(best).astype(np.int64), errors(best)
 

@@ -158,7 +158,8 @@ class _Diagram:
         fields = identifiers(names)
         for name, port in zip(block.of, sized.inputs, strict=True):
             given = self.math.to(self.values[name], Format(port.scale, port.offset), port.codes)
-            code = self.b.shared(identifier(f"{block.name} {port.name}"), initial=given.code)
+            code = self.b.shared(identifier(f"{block.name} {port.name}"))
+            self.b.set(code, given.code)
             inputs.append(Quantity.of_port(code, port))
         context = replace(self.context, plan=sized.plan)
         found = []

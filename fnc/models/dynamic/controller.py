@@ -31,6 +31,8 @@ class Command(Signal):
     initial: float | None = None  # before the first step; by default the value nearest to zero
     handover: bool = True
 
+    _check_side = model_validator(mode="after")(Signal.check_as_output)
+
     @model_validator(mode="after")
     def _check_initial(self) -> Self:
         if not self.range[0] <= self.at_rest <= self.range[1]:
@@ -55,6 +57,9 @@ class Controller(Schema):
         from fnc.models.dynamic.wiring import check_wiring
 
         check_wiring(self)
+        for block in self.blocks:
+            if isinstance(block, Static):
+                _check_has_no_ports(block)
         return self
 
     @property
@@ -93,3 +98,14 @@ class Controller(Schema):
         from fnc.models.dynamic.stepping import Running
 
         return Running(self).run(x)
+
+
+def _check_has_no_ports(block: Static) -> None:
+    """To drop these silently would leave a sensor unguarded."""
+    for signal in (*block.model.inputs, *block.model.outputs):
+        if signal.valid or signal.safe is not None:
+            raise ValueError(
+                f"'{signal.name}' is inside the controller, where it has no port: state "
+                f"'{'valid' if signal.valid else 'safe'}' on the controller's own "
+                f"{'inputs' if signal.valid else 'outputs'}"
+            )

@@ -26,7 +26,8 @@ from fnc.models.dynamic.blocks import (
 )
 from fnc.models.dynamic.controller import Controller
 from fnc.models.dynamic.wiring import AFTER_INIT, AFTER_START, FADE_BITS, RUNNING, Wiring, signals
-from fnc.models.inference import as_rows
+from fnc.models.readings import respond
+from fnc.signals import are_sound
 
 
 @dataclass
@@ -204,7 +205,10 @@ class Step:
 
 
 class Running:
-    """A controller in use. Call it with one number for each input, to get its first output."""
+    """A controller in use. Call it with one number for each input, to get its first output.
+
+    While a reading is NaN or outside `valid`, the outputs are safe and the state stands still.
+    """
 
     def __init__(self, model: Controller) -> None:
         self.wiring = Wiring(model, searches=False)
@@ -227,10 +231,15 @@ class Running:
         return np.array([w for cell in self.wiring.weights for w in self.state.cells[cell.key][0]])
 
     def __call__(self, *inputs: float) -> float:
+        model = self.wiring.model
+        if not all(are_sound(x, s.valid) for x, s in zip(inputs, model.inputs, strict=True)):
+            return model.outputs[0].safe_value
         return float(Step(self.wiring, self.state, np.array([inputs], float)).outputs[0, 0])
 
     def run(self, x: ArrayLike) -> Floats:
-        rows = as_rows(self.wiring.model, x)
+        return respond(self.wiring.model, x, self._steps)
+
+    def _steps(self, rows: Floats) -> Floats:
         outputs = np.empty((len(rows), len(self.wiring.outputs)))
         for number in range(len(rows)):
             outputs[number] = Step(self.wiring, self.state, rows[number : number + 1]).outputs
