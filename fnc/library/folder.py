@@ -1,16 +1,16 @@
 """Writing a generated folder without losing anyone's work, and reading one back."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from hashlib import sha256
 from os.path import lexists
 from pathlib import Path
 
 import numpy as np
 
+from fnc.checksums import digest, is_edited
 from fnc.errors import InputError
-from fnc.files import MEGABYTE, read_bytes, uninterrupted, write_files
+from fnc.files import MEGABYTE, read_bytes, require_creatable, uninterrupted, write_files
 from fnc.formats import load
 from fnc.ir.intervals import ProofError
 from fnc.ir.proof import prove
@@ -38,7 +38,7 @@ def write_folder(folder: Path, manifest: Manifest, files: Mapping[str, str | byt
 def add_files(folder: Path, files: Mapping[str, bytes]) -> list[str]:
     """Put more files in a generated folder. They last until it is generated again."""
     manifest = read_manifest(folder)
-    others = {path: digest for path, digest in manifest.files.items() if path not in files}
+    others = {path: known for path, known in manifest.files.items() if path not in files}
     return _write(folder, manifest, files, others)
 
 
@@ -49,27 +49,29 @@ def _write(
     contents = {
         path: text.encode() if isinstance(text, str) else text for path, text in files.items()
     }
-    before = written_before(folder)
-    for path in contents.keys() - before.keys():
-        if lexists(folder / path):
-            raise InputError(
-                f"{folder / path}: fnc did not write this file, so it will not replace it"
-            )
+    before = written_before(folder, contents)
     present = {
         path: read_bytes(folder / path, _LARGEST_FILE)
         for path in sorted(before.keys() - untouched.keys())
-        if (folder / path).exists()
+        if (folder / path).exists() and not (folder / path).is_symlink()
     }
+    edited = {
+        path: content
+        for path, content in present.items()
+        if digest(content) != before[path] and content != contents.get(path)
+    }
+    if before and is_edited(listing := read_bytes(folder / FILE_NAME, _LARGEST_FILE)):
+        edited[FILE_NAME] = listing
     writes: dict[Path, bytes] = {}
     notes = []
-    for path, content in present.items():
-        if _digest(content) != before[path] and content != contents.get(path):
-            kept = {file.name for file in (*folder.glob("edited/*"), *writes)}
-            copy = folder / "edited" / unused(f"{Path(path).name}.old", kept)
-            writes[copy] = content
-            notes.append(f"{folder / path} had been edited; your version is kept as {copy}")
+    for path, content in edited.items():
+        kept = {file.name for file in (*folder.glob("edited/*"), *writes)}
+        copy = folder / "edited" / unused(f"{Path(path).name}.old", kept)
+        writes[copy] = content
+        notes.append(f"{folder / path} had been edited; your version is kept as {copy}")
     writes |= {folder / path: content for path, content in contents.items()}
-    digests = untouched | {path: _digest(content) for path, content in contents.items()}
+    links = {path: known for path, known in before.items() if (folder / path).is_symlink()}
+    digests = links | untouched | {path: digest(content) for path, content in contents.items()}
     listed = manifest.replace(files=dict(sorted(digests.items())))
     write_files(writes | {folder / FILE_NAME: listed.text().encode()})
     for path in present.keys() - contents.keys():
@@ -80,10 +82,28 @@ def _write(
     return notes
 
 
-def written_before(folder: Path) -> dict[str, str]:
-    """The files that fnc has written in a folder. Raises if it must not write there."""
+def written_before(folder: Path, paths: Iterable[str] = ()) -> dict[str, str]:
+    """The files that fnc has written in a folder. Raises if it must not write `paths` there."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: this is a file, not a folder")
+    require_creatable(folder / FILE_NAME)
+    before = _listed(folder)
+    for path in paths:
+        file = folder / path
+        if lexists(file) and path not in before:
+            raise InputError(f"{file}: fnc did not write this file, so it will not replace it")
+        # A link may lead out of the folder, where fnc changes nothing but its own work.
+        if file.is_symlink() and not (
+            file.is_file() and digest(read_bytes(file, _LARGEST_FILE)) == before[path]
+        ):
+            raise InputError(
+                f"{file}: this is a link, and what it names is not as fnc wrote it; "
+                "remove the link, or choose another folder"
+            )
+    return before
+
+
+def _listed(folder: Path) -> dict[str, str]:
     if not lexists(folder / FILE_NAME):
         return {}
     try:
@@ -116,8 +136,3 @@ def read_folder(folder: Path) -> Library:
     return Library(
         manifest, model, Lowered(program, manifest.inputs, manifest.outputs), proof, data
     )
-
-
-def _digest(content: bytes) -> str:
-    # Version control may change line ends, and that is no edit.
-    return sha256(content.replace(b"\r\n", b"\n")).hexdigest()

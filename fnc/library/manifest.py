@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from fnc.checksums import with_checksum
 from fnc.errors import InputError
 from fnc.files import MEGABYTE, read_bytes
 from fnc.ports import Port
@@ -30,6 +31,7 @@ class Budget(Schema):
 
 class Manifest(Schema):
     format: Literal["fnc-library"] = "fnc-library"
+    checksum: str | None = Field(None, exclude=True)  # of the file that this was read from
     version: Literal[1] = 1
     generator: str
     name: str = Field(pattern=C_NAME)
@@ -43,7 +45,8 @@ class Manifest(Schema):
     files: dict[_Inside, str] = Field(default_factory=dict)  # the SHA-256 of each, as written
 
     def text(self) -> str:
-        return json.dumps(self.model_dump(exclude_none=True), indent=2, ensure_ascii=False) + "\n"
+        content = self.model_dump(exclude_none=True)
+        return with_checksum(json.dumps(content, indent=2, ensure_ascii=False) + "\n")
 
 
 def read_manifest(folder: Path) -> Manifest:

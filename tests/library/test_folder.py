@@ -96,3 +96,27 @@ def test_added_files_last_until_the_folder_is_generated_again(tmp_path):
     fnc.generate(sample("fan").with_suffix(".fll"), folder)
     assert not (folder / "firmware").exists()
     assert (folder / "edited/README.md.old").read_text() == "edited"
+
+
+def test_an_edited_listing_is_kept(tmp_path):
+    folder = copy_of("fan", tmp_path)
+    edited = (folder / "fnc.json").read_text().replace('"name": "fan"', '"name":  "fan"')
+    (folder / "fnc.json").write_text(edited)
+    fnc.generate(sample("fan").with_suffix(".fll"), folder)
+    assert contents(folder / "edited") == {"fnc.json.old": edited.encode()}
+
+
+def test_links_and_modes_stay(tmp_path):
+    folder, model = copy_of("fan", tmp_path), sample("fan").with_suffix(".fll")
+    for path in ("README.md", "src/fan.c"):
+        (folder / path).symlink_to((folder / path).rename(tmp_path / path.replace("/", "_")))
+    (folder / "library.json").chmod(0o600)
+    fnc.generate(model, folder, name="other")
+    assert (folder / "README.md").is_symlink() and (folder / "src/fan.c").is_symlink()
+    assert "other.h" in (tmp_path / "README.md").read_text()
+    assert (folder / "library.json").stat().st_mode & 0o777 == 0o600
+    (tmp_path / "README.md").write_text("mine")
+    before = contents(tmp_path)
+    with pytest.raises(fnc.InputError, match=r"README\.md: this is a link"):
+        fnc.generate(model, folder)
+    assert contents(tmp_path) == before
