@@ -7,15 +7,15 @@ from typing import Protocol
 from zipfile import ZipFile, ZipInfo
 
 from fnc.library.manifest import Manifest
+from fnc.library.pins import FULL_DUTY, UNO_PINS, input_pins, output_pins
 from fnc.library.selftest import stored_vectors
 from fnc.lower.interface import Lowered
 from fnc.models.kinds import Model
 from fnc.templating import comment_text, render
-from fnc.toolchain.budget import duration
+from fnc.toolchain.timing import duration
 from fnc.version import __version__
 
 _SELFTEST = "examples/SelfTest"
-_PWM_PINS = (9, 10, 3, 5, 6, 11, 2, 4, 7, 8, 12, 13, 44, 45, 46)  # the Uno's, then the Mega's
 _IN_THE_ZIP = ("src/", "examples/", "library.properties", "README.md")
 _UNIX, _PLAIN_FILE = 3, 0o100644
 
@@ -50,7 +50,10 @@ def ecosystem_files(
         "outputs": manifest.outputs,
         "has_memory": lowered.program.has_memory,
         "period": duration(manifest.period_s) if manifest.period_s else None,
-        "pwm_pins": [*_PWM_PINS, *range(22, 22 + len(manifest.outputs))],
+        "input_pins": input_pins(model.inputs, manifest.inputs),
+        "output_pins": output_pins(model.outputs, manifest.outputs),
+        "full_duty": FULL_DUTY,
+        "uno_pins": UNO_PINS,
         "selftest": _SELFTEST,
         "measured": measured,
         "markdown": _markdown,

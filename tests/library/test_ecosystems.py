@@ -1,34 +1,20 @@
 import json
 import re
 import subprocess
-from pathlib import Path
-from zipfile import ZipFile
 
-import numpy as np
 import pytest
 
-import fnc
 from fnc.deployment.firmware import Built
 from fnc.deployment.flashing import flash, flash_command
 from fnc.deployment.ports import open_port
 from fnc.deployment.simulators import simulated_board
-from fnc.library.folder import read_folder
-from fnc.reference import Reference
 from fnc.toolchain import Job, load
 from tests.deployment.support import board
-from tests.library.samples import PERIOD_S, copy_of, sample, spoil
-from tests.support import tool, unavailable
+from tests.library.samples import copy_of, sample, spoil
+from tests.library.support import built_for_uno, run
+from tests.support import tool
 
-ARDUINO = Path("/usr/share/arduino/hardware")
 STRICT = "-Wall -Wextra -Wconversion -pedantic -Werror"
-
-
-def run(*command, cwd=None):
-    done = subprocess.run(
-        [tool(command[0]), *command[1:]], cwd=cwd, capture_output=True, text=True, timeout=300
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 def cmake(folder, languages, script, main_name, main):
@@ -113,81 +99,16 @@ def test_a_component_and_a_module_name_the_right_files(script, tmp_path):
     assert cmake(tmp_path, "C", script, "main.c", main) == "10"
 
 
-def test_the_sketches_build_from_the_zip_and_the_self_test_passes_on_an_uno(tmp_path):
+def test_the_self_test_builds_from_the_zip_and_passes_on_an_uno(tmp_path):
     uno = board("uno")
-    if not ARDUINO.is_dir():
-        unavailable("arduino-core-avr is not installed")
-    with ZipFile(sample("pid") / "pid.zip") as archive:
-        archive.extractall(tmp_path / "libraries")
-    for folder in ("cache", "Control", "SelfTest"):
-        (tmp_path / folder).mkdir()
-    for sketch in ("Control", "SelfTest"):
-        run(
-            *("arduino-builder", "-compile", "-fqbn", "arduino:avr:uno", "-hardware", ARDUINO),
-            *("-hardware", "/usr/share/arduino-builder", "-tools", "/usr/bin"),
-            *("-libraries", tmp_path / "libraries", "-build-cache", tmp_path / "cache"),
-            *("-prefs", "compiler.cpp.extra_flags=-DDECIMAL_DIG=__DECIMAL_DIG__"),
-            *("-build-path", tmp_path / sketch),
-            tmp_path / f"libraries/pid/examples/{sketch}/{sketch}.ino",
-        )
-    assert (tmp_path / "Control/Control.ino.hex").stat().st_size
-    files = {"sketch.hex": (tmp_path / "SelfTest/SelfTest.ino.hex").read_bytes()}
+    files = {
+        "sketch.hex": built_for_uno(sample("pid") / "pid.zip", "SelfTest", tmp_path).read_bytes()
+    }
     with simulated_board(uno) as port:
         flash(uno, Built(files, "", 0, 0), flash_command(uno, "sketch", port, None))
         with open_port(port, 115200) as serial:
             serial.timeout = 60
             assert serial.readline() == b"pid: PASS, 0 of 64 vectors differ\r\n"
-
-
-# A clock that starts near its wrap and moves 7 us at each look, and pins that print.
-BENCH = r"""
-    #include <cmath>
-    #include <cstdint>
-    #include <cstdio>
-    #define constrain(x, low, high) ((x) < (low) ? (low) : (x) > (high) ? (high) : (x))
-    #define F(text) text
-    enum { A0 = 14, OUTPUT };
-    struct { void begin(long) {} void println(const char *text) { puts(text); } } Serial;
-    uint64_t now = 0xFFFF0000;
-    int writes;
-    uint32_t micros() { return (uint32_t)(now += 7); }
-    void pinMode(int, int) {}
-    int analogRead(int pin) { return pin == A0 ? 1023 : 512; }
-    void analogWrite(int pin, int duty) {
-        printf("%llu %d %d\n", (unsigned long long)now, pin, duty);
-        writes++;
-    }
-    #include "Control.ino"
-    int main() { for (setup(); writes < 100;) loop(); }
-"""
-
-
-def run_sketch(folder, name, scratch):
-    """The time, pin and duty of each write, with the first input at 1023 and the other at 512."""
-    (scratch / "bench.cpp").write_text(BENCH)
-    includes = ("-I", folder / "src", "-I", folder / "examples/Control")
-    run("g++", *includes, "bench.cpp", "-x", "c", folder / f"src/{name}.c", cwd=scratch)
-    return np.loadtxt(subprocess.check_output(scratch / "a.out", text=True).splitlines()).T
-
-
-def test_the_sketch_keeps_its_period_and_drives_what_the_controller_says(tmp_path):
-    times, pins, duties = run_sketch(sample("pid"), "pid", tmp_path)
-    assert np.abs(times - times[0] - 1e6 * PERIOD_S * np.arange(100)).max() <= 7
-    assert set(pins) == {9}
-    lowered = read_folder(sample("pid")).lowered
-    codes = [p.code(10 * x / 1023) for p, x in zip(lowered.inputs, (1023, 512), strict=True)]
-    drive = lowered.outputs[0].value(Reference(lowered.program).run([codes] * 100)[:, 0])
-    assert np.ptp(drive) > 5
-    assert np.abs(duties - 25.5 * drive).max() < 0.6
-
-
-@pytest.mark.parametrize(("counts", "duty"), [((0, 200), 145), ((5000, 1000), 185)])
-def test_the_sketch_follows_stated_counts(counts, duty, tmp_path):
-    model = fnc.load(sample("fan").with_suffix(".fll"))
-    heat = model.inputs[0].replace(counts=(0, 1023))
-    speed = model.outputs[0].replace(counts=counts)
-    fnc.generate(model.replace(inputs=(heat, model.inputs[1]), outputs=(speed,)), tmp_path / "fan")
-    assert set(run_sketch(tmp_path / "fan", "fan", tmp_path)[2]) == {duty}  # a speed of 72.5
 
 
 def test_the_assembly_can_be_switched_off_and_the_bits_stay(tmp_path):
