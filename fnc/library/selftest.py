@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fnc.accuracy.kinds import study_of
-from fnc.accuracy.vectors import random_codes, special_codes
+from fnc.accuracy.vectors import fault_codes, random_codes, special_codes
 from fnc.arrays import Ints
 from fnc.lower.interface import Lowered
 from fnc.models.kinds import Model
@@ -18,10 +18,13 @@ _FEWEST, _MOST = 8, 64
 
 
 def trial_codes(model: Model, ports: Sequence[Port], count: int) -> Ints:
-    """Half are at corners, at breakpoints and out of range, and the rest are anywhere."""
+    """Half are at corners, breakpoints and out of range. A few are faults, and the rest random."""
     rng = np.random.default_rng(2)
     special = special_codes(study_of(model).marks(), ports, max(count, 256), rng)
     special = rng.permutation(np.unique(special, axis=0))[: count // 2]
+    *edges, unread = fault_codes(ports)
+    faults = np.vstack([unread, rng.permutation(edges)])[: count // 8]
+    special = np.concatenate([special, faults])
     anywhere = random_codes(ports, count - len(special), rng)
     return rng.permutation(np.concatenate([special, anywhere]))
 

@@ -64,7 +64,7 @@ def test_names_stay_text(tmp_path):
     fnc.generate(model.replace(inputs=(first, model.inputs[1])), tmp_path)
     assert r"| a\|b \<i\>\* / #error | \`m\` |" in (tmp_path / "README.md").read_text()
     sketch = (tmp_path / "examples/Control/Control.ino").read_text()
-    assert "/* a|b <i>* / #error: 0 to 40 `m` */" in sketch
+    assert "//   A0, a|b <i>* / #error: 0 V is 0 `m`, and full scale is 40 `m`.\n" in sketch
 
 
 def test_a_readme_of_the_users_is_not_replaced(tmp_path):

@@ -31,7 +31,9 @@ from tests.manual.stand_ins import STAND_INS
 from tests.support import ROOT, tool, unavailable
 
 NOT_RUN = ("# needs a board", "# slow")
-ARDUINO = "enum { A0, A1 }; int analogRead(int); void analogWrite(int, int);\n"
+ARDUINO = (
+    "enum { A0, A1 }; int analogRead(int); void analogWrite(int, int), digitalWrite(int, int);\n"
+)
 
 
 class Reader:
