@@ -1,6 +1,6 @@
 """Picks the form of a library that fits the user's budgets, by compiling and measuring each."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,7 +20,6 @@ _LOOSER = (4, 16)  # times the tolerance, to tell the user what would fit
 
 @dataclass(frozen=True)
 class _Measured:
-    library: Library
     cost: int
     flash: int
 
@@ -31,7 +30,7 @@ def within_budget(
     budget: Budget,
     target: Target,
     assemble: Callable[[Form], Library],
-) -> Library:
+) -> Form:
     """The first form that fits. `tolerance` is a fraction."""
     if target.cost_unit is None:
         raise InputError(f"budgets need a target whose cost can be measured, not {target.name}")
@@ -42,15 +41,18 @@ def within_budget(
         limits = ((found.cost, budget.max_cost), (found.flash, budget.max_flash))
         return all(limit is None or figure <= limit for figure, limit in limits)
 
+    def forms(within: float) -> Iterator[Form]:
+        return all_forms(model, within, lambda form: assemble(form).data)
+
     tried: list[_Measured] = []
-    for form in all_forms(model, tolerance):
+    for form in forms(tolerance):
         if found := _measured(assemble(form), target):
             if fits(found):
-                return found.library
+                return form
             tried.append(found)
     advice = "A looser tolerance would not be enough"
     for looser in (tolerance * times for times in _LOOSER if tolerance * times < 0.5):
-        others = (_measured(assemble(form), target) for form in all_forms(model, looser))
+        others = (_measured(assemble(form), target) for form in forms(looser))
         if any(fits(found) for found in others if found):
             advice = f"With --tolerance {100 * looser:g} it would fit"
             break
@@ -64,7 +66,7 @@ def _measured(library: Library, target: Target) -> _Measured | None:
         try:
             with load(job_for(Path(scratch), library.source), target) as machine:
                 cost = int(slowest(machine, library).per_case.max())
-                return _Measured(library, cost, machine.flash_bytes or 0)
+                return _Measured(cost, machine.flash_bytes or 0)
         except VerificationError:
             return None
 

@@ -1,14 +1,18 @@
 """The forms that a model's C can take, and the one that it takes when no budget is stated."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
+from fnc.accuracy.audit import audit
 from fnc.accuracy.sizing import size
-from fnc.accuracy.study import Sized
+from fnc.accuracy.study import Miss, Sized
 from fnc.accuracy.vectors import random_codes
+from fnc.arrays import Ints
 from fnc.defaults import TOLERANCE
 from fnc.emit.ctypes import narrowest
 from fnc.errors import VerificationError
@@ -22,13 +26,23 @@ _SLOW = 1500  # operations for each output: about a millisecond on an Uno
 _SMALL_TABLE, _LARGE_TABLE = 5000, 24_000  # bytes
 _HASTE = 8
 _WIDE_COST = 3  # of an operation on 32-bit words, against one on 16
+_AUDITS = 4  # of one form; each miss that they find is mended before the next
+
+# The input codes that a controller is known to meet. In a loop, they depend on its program.
+KnownInputs = Callable[["Form"], Ints]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Form:
     kind: str
     model: Model  # what was lowered: the user's model, or a table of it
     sized: Sized
+    size: Callable[[Sequence[Miss]], Sized]  # sizes it again, clear of these misses
+
+    @staticmethod
+    def of(kind: str, model: Model, tolerance: float, **choices: Any) -> "Form":
+        again = partial(size, model, tolerance, **choices)
+        return Form(kind, model, again(), again)
 
     @property
     def table_bytes(self) -> int:
@@ -53,38 +67,69 @@ class Form:
         return reference.work / 32 * (_WIDE_COST if self.is_wide else 1)
 
 
-def usual_form(model: Model, tolerance: float) -> Form:
+def usual_form(model: Model, tolerance: float, known: KnownInputs | None = None) -> Form:
     """The rules, which a reviewer can read, unless they are slow or the tolerance is loose and a
-    table is much faster."""
+    table is much faster. It has passed its audit."""
+    failures = []
+    for form in _preferred(model, tolerance):
+        try:
+            return _audited(form, model, tolerance, known)
+        except VerificationError as error:
+            failures.append(error)
+    raise failures[-1]
+
+
+def all_forms(model: Model, tolerance: float, known: KnownInputs | None = None) -> Iterator[Form]:
+    """Every form that passes its audit, the usual one first."""
+    yield (usual := usual_form(model, tolerance, known))
+    for form in _others(usual, model, tolerance) if isinstance(model, Tabulated) else ():
+        with suppress(VerificationError):
+            yield _audited(form, model, tolerance, known)
+
+
+def _audited(form: Form, model: Model, tolerance: float, known: KnownInputs | None) -> Form:
+    """What the audit finds goes back into the sizing."""
+    misses: list[Miss] = []
+    while True:
+        lowered = form.sized.lowered
+        data = known(form) if known else np.empty((0, len(lowered.inputs)), np.int64)
+        found = audit(model, lowered, tolerance, data)
+        if not found.problems:
+            return form
+        misses.append(Miss(form.sized.plan, found.worst))
+        if len(misses) == _AUDITS:
+            raise VerificationError(
+                f"'{model.name}' cannot meet a tolerance of {100 * tolerance:g}%: "
+                f"{found.problems[0]}. A looser --tolerance would help"
+            )
+        form = replace(form, sized=form.size(misses))
+
+
+def _preferred(model: Model, tolerance: float) -> Iterator[Form]:
     try:
-        rules = Form(_kind(model), model, size(model, tolerance))
+        rules = Form.of(_kind(model), model, tolerance)
     except VerificationError:
         if curve := _curve(model, tolerance, _LARGE_TABLE):
-            return curve
+            yield curve
         raise
-    if not isinstance(model, Tabulated):
-        return rules
-    is_slow = rules.work() > _SLOW * len(model.outputs)
-    if is_slow or tolerance > 2 * TOLERANCE / 100:
-        most = max(_LARGE_TABLE // 2 if is_slow else _SMALL_TABLE, rules.table_bytes)
-        table = _table(rules, tolerance, most)
-        if table and table.work() < 0.7 * rules.work():
-            return table
-    return rules
+    if isinstance(model, Tabulated):
+        is_slow = rules.work() > _SLOW * len(model.outputs)
+        if is_slow or tolerance > 2 * TOLERANCE / 100:
+            most = max(_LARGE_TABLE // 2 if is_slow else _SMALL_TABLE, rules.table_bytes)
+            table = _table(rules, tolerance, most)
+            if table and table.work() < 0.7 * rules.work():
+                yield table
+    yield rules
 
 
-def all_forms(model: Model, tolerance: float) -> Iterator[Form]:
-    """Every form that meets the tolerance, the usual one first."""
-    yield (usual := usual_form(model, tolerance))
-    if not isinstance(model, Tabulated):
-        return
+def _others(usual: Form, model: Model, tolerance: float) -> Iterator[Form]:
     kind = _kind(model)
     with suppress(VerificationError):
-        is_rules = usual.kind == kind
-        rules = usual if is_rules else Form(kind, model, size(model, tolerance))
-        yield from () if is_rules else (rules,)
+        rules = usual
+        if usual.kind != kind:
+            yield (rules := Form.of(kind, model, tolerance))
         for haste, aim in ((_HASTE, "speed"), (1 / _HASTE, "size")):
-            yield Form(f"{kind}, tuned for {aim}", model, size(model, tolerance, haste=haste))
+            yield Form.of(f"{kind}, tuned for {aim}", model, tolerance, haste=haste)
         if table := _table(rules, tolerance, _LARGE_TABLE):
             yield table
 
@@ -98,7 +143,7 @@ def _curve(model: Model, tolerance: float, most_bytes: int) -> Form | None:
     """A table for a fuzzy system of one input. It can follow jumps and holes."""
     with suppress(VerificationError):
         if isinstance(model, FuzzySystem) and len(model.inputs) == 1:
-            form = Form("a table", model, size(model, tolerance, tabulated=True))
+            form = Form.of("a table", model, tolerance, tabulated=True)
             return form if form.table_bytes <= most_bytes else None
     return None
 
@@ -115,5 +160,5 @@ def _table(rules: Form, tolerance: float, most_bytes: int) -> Form | None:
     with suppress(VerificationError):
         if is_small and is_smooth and not (has_holes or model.has_memory):
             table = DecisionTable(name=model.name, original=model, most_bytes=most_bytes)
-            return Form("a decision table", table, size(table, tolerance))
+            return Form.of("a decision table", table, tolerance)
     return None

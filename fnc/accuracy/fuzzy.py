@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -9,18 +10,19 @@ from fnc.accuracy.study import RIM, TIE, UNDEFINED, Gauge, Study
 from fnc.arrays import Bools, Floats, Ints
 from fnc.lower.plan import Plan, Survey
 from fnc.models import inference
+from fnc.models.firing import Firing
 from fnc.models.fuzzy import FuzzySystem, Output
 from fnc.models.norms import NORMS, hedged
-from fnc.models.probes import marks
-from fnc.models.reach import reach
+from fnc.models.probes import marks, peaks
+from fnc.models.reach import Reach, reach
 from fnc.models.shapes import grade, is_piecewise_linear, reaches_zero, singleton_at
 from fnc.models.universe import point_mass_at, sample_points, set_grades
+from fnc.models.weakness import Weakness, weakness
 from fnc.ports import STEPS
 
 RIM_GRADE = 2.0**-7  # where every rule has a term this near its foot, a hole is close
 RIM_STEPS = 2  # of 2^-15 of an input's range
 TIE_SHARE = 2.0**-12  # strengths this close are as good as equal
-_CHUNK_CELLS = 2**22
 
 
 class FuzzyStudy(Study):
@@ -32,36 +34,24 @@ class FuzzyStudy(Study):
     def marks(self) -> list[Floats]:
         return [marks(signal) for signal in self.model.inputs]
 
-    def survey(self, x: Floats) -> Survey:
-        chunks = np.array_split(x, 1 + len(x) * len(self.model.rules) // _CHUNK_CELLS)
-        groups = [self._rules_that_count(k) for k in range(len(self.model.outputs))]
-        tops = [
-            [
-                min(strengths[:, rules].max(axis=1, initial=0).min() for rules in own)
-                for own in groups
-            ]
-            for strengths in (inference.strengths(self.model, some) for some in chunks)
-        ]
-        outputs = self.model.outputs
-        reaches = [_mamdani_reach(output) for output in outputs]
-        if any(output.is_sugeno for output in outputs):
-            for i, found in enumerate(reach(self.model)):
-                reaches[i] = (
-                    (found.low, found.high) if found and outputs[i].is_sugeno else reaches[i]
-                )
-        return Survey(tuple(reaches), tuple(np.min(tops, axis=0).tolist()))
+    def spots(self) -> list[Floats]:
+        weak = np.concatenate([each.spots for own in _weaknesses(self.model) for each in own])
+        special = [peaks(self.model, np.random.default_rng(0))]
+        special += [np.array([each.low_at, each.high_at]) for each in self._reaches() if each]
+        return [weak, np.concatenate(special)]
 
-    def _rules_that_count(self, k: int) -> list[list[int]]:
-        """Sets with area and singletons are weighed apart, and an empty set not at all."""
-        output = self.model.outputs[k]
-        y = sample_points(output) if output.points else np.linspace(*output.range, 2001)
-        groups: dict[bool, list[int]] = {}
-        for rule, then in self.model.conclusions(k):
-            one = output.terms[then.term], then.negated
-            is_point = output.is_sugeno or point_mass_at(one) is not None
-            if is_point or set_grades(output, [one], y).any():
-                groups.setdefault(is_point, []).append(rule)
-        return list(groups.values()) or [[]]
+    def survey(self) -> Survey:
+        reaches = [
+            found.extent if found else _mamdani_reach(output)
+            for output, found in zip(self.model.outputs, self._reaches(), strict=True)
+        ]
+        weakest = (min(each.least for each in own) for own in _weaknesses(self.model))
+        return Survey(tuple(reaches), tuple(weakest))
+
+    def _reaches(self) -> list[Reach | None]:
+        """Those of the Sugeno outputs."""
+        outputs = enumerate(self.model.outputs)
+        return [reach(self.model)[k] if output.is_sugeno else None for k, output in outputs]
 
     def plans(self, narrow: Plan) -> Iterator[Plan]:
         plain = list(super().plans(narrow))
@@ -137,6 +127,37 @@ class FuzzyStudy(Study):
         ways.append(np.ones_like(ranks))
         nudged = [(strengths + sign * way * nudge).clip(0, 1) for way in ways for sign in (-1, 1)]
         return [inference.conclude(self.model, x, each)[0] for each in (strengths, *nudged)]
+
+
+@lru_cache(maxsize=16)  # a model is studied again for each form, and for the audit
+def _weaknesses(system: FuzzySystem) -> list[list[Weakness]]:
+    """For each output, that of each group of conclusions that are weighed together."""
+    firing, found = Firing(system), {}
+
+    def of(k: int, rows: list[int]) -> Weakness:
+        def levels(low: Floats, high: Floats) -> Floats:
+            return firing.level_bounds(k, low, high)[rows, 0]
+
+        conclusions = system.conclusions(k)
+        rules = tuple((conclusions[row][0], conclusions[row][1].hedges) for row in rows)
+        if rules not in found:
+            found[rules] = weakness(system.inputs, levels, len(firing.steps))
+        return found[rules]
+
+    return [[of(k, rows) for rows in _groups(system, k)] for k in range(len(system.outputs))]
+
+
+def _groups(system: FuzzySystem, k: int) -> list[list[int]]:
+    """Sets with area and singletons are weighed apart, and an empty set not at all."""
+    output = system.outputs[k]
+    y = sample_points(output) if output.points else np.linspace(*output.range, 2001)
+    groups: dict[bool, list[int]] = {}
+    for row, (_, then) in enumerate(system.conclusions(k)):
+        one = output.terms[then.term], then.negated
+        is_point = output.is_sugeno or point_mass_at(one) is not None
+        if is_point or set_grades(output, [one], y).any():
+            groups.setdefault(is_point, []).append(row)
+    return list(groups.values()) or [[]]
 
 
 def _mamdani_reach(output: Output) -> tuple[float, float]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -14,13 +15,17 @@ from fnc.lower.interface import input_ports
 from fnc.lower.neural.table import grid_for
 from fnc.lower.plan import Plan, Survey
 from fnc.lower.quantity import Quantity
+from fnc.models.bounds import log_grade_bounds
+from fnc.models.firing import Firing
 from fnc.models.inference import default_value
 from fnc.models.neural import ClusterNetworks, DecisionTable, FuzzyNetwork
 from fnc.models.neural.classical import ClassicalDefuzzifier
 from fnc.models.neural.network import FIRING_LEVEL
-from fnc.models.probes import marks
+from fnc.models.probes import marks, peaks
+from fnc.models.weakness import Weakness, weakness
 
 _AT_RIM = 0.1  # of FIRING_LEVEL: how near to it the strongest level is where an output jumps
+_MODULE_COST = 10  # numbers that a module works out, for each step of its rule
 
 
 class ClusterStudy(Study):
@@ -37,11 +42,38 @@ class NetworkStudy(Study):
         return self.model.evaluate(x, in_time=False)
 
     def marks(self) -> list[Floats]:
-        return [marks(signal) for signal in self.model.line_inputs]
+        return [marks(signal) for signal in self.model.line_inputs[: len(self.model.inputs)]]
 
-    def survey(self, x: Floats) -> Survey:
-        weakest = [max(each.max(axis=1).min(), FIRING_LEVEL) for each in self._levels(x)]
-        return replace(super().survey(x), weakest=tuple(map(float, weakest)))
+    def spots(self) -> list[Floats]:
+        weak = np.concatenate([each.spots for each in self._weaknesses])
+        found = weak, peaks(self.model.system, np.random.default_rng(0))
+        return [*(each[:, : len(self.model.inputs)] for each in found), *super().spots()]
+
+    def survey(self) -> Survey:
+        weakest = (max(each.least, FIRING_LEVEL) for each in self._weaknesses)
+        return replace(super().survey(), weakest=tuple(weakest))
+
+    @cached_property
+    def _weaknesses(self) -> list[Weakness]:
+        model, firing = self.model, Firing(self.model.system)
+        cost = len(firing.steps) * (_MODULE_COST if model.heads[0].modules else 1)
+        return [
+            weakness(model.line_inputs, partial(self._least_levels, firing, k), cost)
+            for k in range(len(model.outputs))
+        ]
+
+    def _least_levels(self, firing: Firing, output: int, low: Floats, high: Floats) -> Floats:
+        """A module's levels rise with each of its lines. All below FIRING_LEVEL are alike."""
+        if modules := self.model.heads[output].modules:
+            lines = [
+                np.exp2([log_grade_bounds(signal, term, *ends)[0] for term in signal.terms]).T
+                for signal, *ends in zip(self.model.line_inputs, low, high, strict=True)
+            ]
+            levels = modules.levels(lines, bool(self.model.samples)).T
+        else:
+            levels = np.exp2(firing.level_bounds(output, low, high)[:, 0])
+        with np.errstate(divide="ignore"):
+            return np.log2(levels * (levels.max(axis=0, initial=0) >= FIRING_LEVEL))
 
     def jumps(self, x: Floats, given: Floats, gauge: Gauge) -> Ints:
         """Where the rules only just fire, the network's value and the default are both right."""
@@ -73,6 +105,10 @@ class TableStudy(Study):
 
     def marks(self) -> list[Floats]:
         return [marks(signal) for signal in self.model.inputs]
+
+    def spots(self) -> list[Floats]:
+        original = self.model.original
+        return (STUDIES | {"fuzzy": FuzzyStudy})[original.kind](original).spots()
 
     def monotone_outputs(self) -> list[int]:
         return sorted({trend.output for trend in getattr(self.model.original, "trends", ())})

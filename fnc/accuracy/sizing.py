@@ -1,11 +1,12 @@
 """Chooses word widths and table sizes: the cheapest plan that meets the tolerance, by trial."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from fnc.accuracy.kinds import study_of
-from fnc.accuracy.study import Sized
+from fnc.accuracy.study import Miss, Sized
 from fnc.accuracy.trials import ROOM, Trial, Trials
 from fnc.accuracy.vectors import meant_by
 from fnc.defaults import TOLERANCE
@@ -20,13 +21,20 @@ _WORK = 1e9  # operations of the reference, after which a plan that passes is no
 _LAST_RESORT = 0.95  # of the tolerance, if no plan leaves the usual room
 
 
-def size(model: Model, tolerance: float, *, tabulated: bool = False, haste: float = 1) -> Sized:
-    """`tolerance` is a fraction. The same model always gives the same program."""
+def size(
+    model: Model,
+    tolerance: float,
+    misses: Sequence[Miss] = (),
+    *,
+    tabulated: bool = False,
+    haste: float = 1,
+) -> Sized:
+    """`tolerance` is a fraction. The same model and misses always give the same program."""
     study = study_of(model)
-    if assembled := study.sized(tolerance, size):
+    if assembled := study.sized(tolerance, size, misses):
         return assembled
     with Task("choosing widths") as task:
-        trials = Trials(study, tolerance)
+        trials = Trials(study, tolerance, misses)
         # What a looser tolerance saves in flash is spent on speed.
         haste *= max(100 * tolerance / TOLERANCE, 1) ** 0.5
         narrow = Plan(trials.survey, tolerance, tolerance, tabulated=tabulated, haste=haste)

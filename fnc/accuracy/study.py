@@ -1,7 +1,8 @@
 """What sizing and verification need to know of a float model."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from fnc.ir.proof import Proof
 from fnc.lower.interface import Lowered
 from fnc.lower.plan import WIDE, Plan, Survey
 from fnc.models.kinds import Model
+from fnc.models.probes import lattice
+from fnc.models.search import extremes
 from fnc.ports import Port
 
 JUMPS = (
@@ -19,6 +22,7 @@ JUMPS = (
     "a formula that reads an output whose default is NaN",
 )
 RIM, TIE, UNDEFINED = 1, 2, 3
+_PROBES = 3000
 
 
 @dataclass(frozen=True)
@@ -30,13 +34,24 @@ class Sized:
     plan: Plan
 
 
+@dataclass(frozen=True)
+class Miss:
+    """A plan that passed its trial and then failed the audit, worst at these input codes."""
+
+    plan: Plan
+    codes: Ints
+
+
+Sizer = Callable[[Model, float], Sized]
+
+
 class Study:
     """This much suits any smooth model. Kinds that know more extend it."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
 
-    def sized(self, tolerance: float, size: Callable[[Model, float], Sized]) -> Sized | None:
+    def sized(self, tolerance: float, size: Sizer, misses: Sequence[Miss]) -> Sized | None:
         """A kind that is made of other models can `size` those and assemble the whole itself."""
         return None
 
@@ -48,12 +63,26 @@ class Study:
         """For each input, the values at which the model bends or jumps, in order."""
         return [np.array(signal.range) for signal in self.model.inputs]
 
-    def survey(self, x: Floats) -> Survey:
-        values = self.values(x)
+    def spots(self) -> list[Floats]:
+        """Groups of inputs where errors may be large, in regions too small for a sample to meet."""
+        return [self._extremes]
+
+    def survey(self) -> Survey:
+        values = self.values(self._extremes)
         reach = zip(
             np.nanmin(values, axis=0).tolist(), np.nanmax(values, axis=0).tolist(), strict=True
         )
         return Survey(tuple(reach), (1.0,) * len(self.model.outputs))
+
+    @cached_property
+    def _extremes(self) -> Floats:
+        """Where a search finds each output lowest and highest."""
+        low, high = np.array([signal.range for signal in self.model.inputs]).T
+        rng = np.random.default_rng(0)
+        x = np.vstack(
+            [lattice(self.marks(), _PROBES, rng), rng.uniform(low, high, (_PROBES, len(low)))]
+        )
+        return extremes(self.values, x, low, high, rng)
 
     def plans(self, narrow: Plan) -> Iterator[Plan]:
         """The widths to try, cheapest first."""
@@ -84,6 +113,14 @@ class Gauge:
         """C has no NaN, and a port that the user states ends where its counts do."""
         ends = [(port.min, port.max) if port.stated else (-np.inf, np.inf) for port in self.ports]
         return np.where(np.isnan(values), self.middles, values).clip(*np.array(ends).T)
+
+    def whole_error(self, given: Floats, expected: Floats, judged: float) -> float:
+        """The worst error with nothing taken off for a stated port's rounding.
+
+        Whatever is further outside than the worst `judged` error lies at a jump.
+        """
+        gaps = np.abs(given - expected) / self.scales(expected)
+        return float(gaps[self.outside(given, expected, expected) <= judged].max(initial=judged))
 
     def outside(self, given: Floats, low: Floats, high: Floats) -> Floats:
         """How far values lie outside bounds, beyond the half count of a stated port."""

@@ -1,13 +1,14 @@
 """Lowers a model by one plan, and measures how far it is from the tolerance."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fnc.accuracy import vectors
 from fnc.accuracy.judge import MOST_JUMPS, Errors, Judge
-from fnc.accuracy.study import Study
+from fnc.accuracy.spots import around
+from fnc.accuracy.study import Miss, Study
 from fnc.arrays import Floats, Ints
 from fnc.lower.interface import Lowered, input_ports, lower
 from fnc.lower.plan import OutOfReachError, Plan
@@ -15,7 +16,7 @@ from fnc.reference import Reference
 
 ROOM = 0.8  # of the tolerance, that the worst error found may take: the search is only a sample
 _TREND_ERROR = 0.0005  # of the span: two such errors make the largest step back that is promised
-_RANDOM, _SPECIAL, _EVERY = 6000, 8000, 2**16 + 1
+_RANDOM, _SPECIAL, _AROUND, _EVERY = 6000, 8000, 4000, 2**16 + 1
 _ENDS = (32, 128, 512, 2000, 6000)  # of batches: most plans that fail do so at once
 _WORK = 7e7  # operations of the reference, after which a slow program gets no further batch
 _FEWEST_BATCHES = 3
@@ -38,16 +39,20 @@ class Trial:
 
 
 class Trials:
-    def __init__(self, study: Study, tolerance: float) -> None:
+    def __init__(self, study: Study, tolerance: float, misses: Sequence[Miss] = ()) -> None:
         self.study, self.tolerance = study, tolerance
         self.ports = ports = input_ports(study.model)
         rng = np.random.default_rng(0)
         random = vectors.random_codes(ports, _RANDOM, rng)
-        codes = np.concatenate([random, vectors.special_codes(study.marks(), ports, _SPECIAL, rng)])
+        special = vectors.special_codes(study.marks(), ports, _SPECIAL, rng)
+        spots = [*study.spots(), *(vectors.meant_by(ports, miss.codes) for miss in misses)]
+        codes = np.concatenate([random, special, around(spots, ports, _AROUND, rng)])
         order = rng.permutation(len(codes))
-        self.batches = np.split(codes[order], _ENDS)
-        self.are_random = order < _RANDOM
-        self.survey = study.survey(vectors.meant_by(ports, codes))
+        missed = [miss.codes for miss in misses]  # first, since a slow program gets few batches
+        self.batches = np.split(np.concatenate([*missed, codes[order]]), _ENDS)
+        self.are_random = np.pad(order < _RANDOM, (sum(map(len, missed)), 0))
+        self.refused = [miss.plan for miss in misses]
+        self.survey = study.survey()
         self.is_exhaustive = vectors.code_count(ports) <= _EVERY
         self.batches += vectors.every_code(ports, _EVERY) if self.is_exhaustive else []
         self.work = 0
@@ -62,6 +67,8 @@ class Trials:
         judge, reference = Judge(self.study, lowered, self.tolerance), Reference(lowered.program)
         if not plan.trims and any(trims := self._trims(judge, reference)):
             return self.run(replace(plan, trims=trims), enough)
+        if plan in self.refused:
+            return None
         found: list[Errors] = []
         for errors in self._errors(judge, reference, found):
             found.append(errors)

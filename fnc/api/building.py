@@ -1,23 +1,35 @@
 """Generating C, verifying it, and the two together."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from fnc.accuracy.forms import Form, usual_form
 from fnc.api.sources import Centroid, ModelLike, Place, Resolved, resolve
+from fnc.arrays import Floats, Ints
 from fnc.budgeting import within_budget
 from fnc.checking import findings
 from fnc.defaults import TARGET
-from fnc.library.contents import Library, c_name, library_files, make_library
+from fnc.errors import VerificationError
+from fnc.library.contents import (
+    Library,
+    c_name,
+    checked_name,
+    data_codes,
+    library_files,
+    make_library,
+)
 from fnc.library.folder import read_folder, write_folder, written_before
 from fnc.library.manifest import Budget
 from fnc.loop.controllers import fits_a_loop, require_loop
-from fnc.loop.simulation import check_periods, loop_inputs, simulate_library
+from fnc.loop.simulation import check_periods, simulate_library
+from fnc.loop.verdict import Verdict, judge_loop
 from fnc.notes import tell
 from fnc.plants import Plant
+from fnc.project import Source
 from fnc.report.fit import fit_scores
 from fnc.report.page import report_page
 from fnc.report.summary import Build
@@ -38,11 +50,16 @@ def generate(
     max_cost: int | None = None,
     max_flash: int | None = None,
 ) -> Library:
-    """Write the C library of a model into a folder. Only a budget needs a compiler."""
-    resolved = resolve(model, centroid)
+    """Write the C library of a model into a folder. Only a budget needs a compiler.
+
+    It makes every check of `build` that needs none, and writes nothing if one fails.
+    """
     written_before(Path(to))
+    resolved = resolve(model, centroid)
     budget = _budget(resolved, max_cost, max_flash)
-    library = library_of(resolved, name, _target(resolved, target), tolerance, budget)
+    library, verdict = library_of(resolved, name, _target(resolved, target), tolerance, budget)
+    if verdict and verdict.problems:
+        raise VerificationError(verdict.problems[0])
     tell(write_folder(Path(to), library.manifest, library_files(library)))
     return library
 
@@ -71,6 +88,8 @@ def build(
 
     The folder defaults to build/ in a project, and to build/NAME for a model.
     """
+    if to:
+        written_before(Path(to))  # before any training
     resolved = resolve(source, centroid)
     chosen = _target(resolved, target)
     if error := missing_tool(chosen):
@@ -79,7 +98,8 @@ def build(
     moot = ("leaves_range", "short_of_range") if resolved.source.training else ()
     found = [f.text(resolved.model) for f in findings(resolved.model) if f.kind not in moot]
     tell(found)
-    library = library_of(resolved, name, chosen, tolerance, _budget(resolved, max_cost, max_flash))
+    budget = _budget(resolved, max_cost, max_flash)
+    library, verdict = library_of(resolved, name, chosen, tolerance, budget)
     project = resolved.project_folder
     folder = Path(to) if to else project / "build" if project else Path("build", library.name)
     written_before(folder)
@@ -88,8 +108,9 @@ def build(
         verification = verify_library(Path(scratch), library, chosen)
         scores = fit_scores(Path(scratch), library, chosen, resolved.source)
         plant, loop = _loop_plant(resolved), None
-        if plant and verification.ok:
-            loop = simulate_library(Path(scratch), library, plant, resolved.source.scenarios)
+        if plant and verdict and verification.ok:
+            scenarios = resolved.source.scenarios
+            loop = simulate_library(Path(scratch), library, plant, scenarios, verdict)
             tell(loop.findings)
     result = Build(folder, library, verification, resolved.source, scores, tuple(found), loop)
     if result.ok:
@@ -116,22 +137,44 @@ def library_of(
     target: Target,
     tolerance: float | None,
     budget: Budget | None = None,
-) -> Library:
+) -> tuple[Library, Verdict | None]:
+    """The audited library, and the verdict on its loop if it has a plant."""
     source = resolved.source
-    known = [rows.x for rows in (source.training_rows, source.test_rows) if rows]
-    data = np.concatenate(known) if known else None
-    name = c_name(resolved.name) if name is None else name
+    name = c_name(resolved.name) if name is None else checked_name(name)
     plant = _loop_plant(resolved)
     percent = resolved.tolerance(tolerance)
-    assemble = partial(make_library, resolved.model, name, target.name, percent, data)
-    if budget and budget != Budget():
-        library = within_budget(resolved.model, percent / 100, budget, target, assemble)
-        library = replace(library, manifest=library.manifest.replace(budget=budget))
-    else:
-        library = assemble()
-    return (
-        replace(library, data=loop_inputs(library, plant, source.scenarios)) if plant else library
-    )
+
+    @cache
+    def judged(form: Form) -> tuple[Library, Verdict | None]:
+        library = make_library(resolved.model, name, target.name, percent, _data(source), form)
+        if not plant:
+            return library, None
+        verdict = judge_loop(library, plant, source.scenarios, resolved.intent)
+        return replace(library, data=verdict.inputs), verdict
+
+    def assemble(form: Form) -> Library:
+        return judged(form)[0]
+
+    if not budget or budget == Budget():
+        return judged(usual_form(resolved.model, percent / 100, lambda form: assemble(form).data))
+    form = within_budget(resolved.model, percent / 100, budget, target, assemble)
+    library, verdict = judged(form)
+    return replace(library, manifest=library.manifest.replace(budget=budget)), verdict
+
+
+def form_of(resolved: Resolved, tolerance: float | None) -> Form:
+    """The form that `generate` writes where there is no budget, without closing any loop."""
+
+    def known(form: Form) -> Ints:
+        return data_codes(form.sized.lowered.inputs, _data(resolved.source))
+
+    return usual_form(resolved.model, resolved.tolerance(tolerance) / 100, known)
+
+
+def _data(source: Source) -> Floats | None:
+    """The inputs of the rows that the model was fitted to or tested on."""
+    known = [rows.x for rows in (source.training_rows, source.test_rows) if rows]
+    return np.concatenate(known) if known else None
 
 
 def _loop_plant(resolved: Resolved) -> Plant | None:

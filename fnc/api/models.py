@@ -51,11 +51,11 @@ def eval(
         tell([f"a sensor has failed at point {failed[0] + 1}{more}, so the outputs there are safe"])
     if not fixed:
         return respond(resolved.model, x, resolved.model.evaluate)
-    from fnc.accuracy.forms import usual_form  # numba is slow to import
-    from fnc.accuracy.vectors import to_codes, to_values
+    from fnc.accuracy.vectors import to_codes, to_values  # numba is slow to import
+    from fnc.api.building import form_of
     from fnc.reference import Reference
 
-    lowered = usual_form(resolved.model, resolved.tolerance(tolerance) / 100).sized.lowered
+    lowered = form_of(resolved, tolerance).sized.lowered
     results = Reference(lowered.program).run(to_codes(lowered.inputs, x))
     return to_values(lowered.outputs, results[:, : len(lowered.outputs)])
 
@@ -69,13 +69,13 @@ def explain(
     tolerance: float | None = None,
 ) -> str:
     """Each point followed through grades, fired rules and outputs, float beside fixed."""
-    from fnc.accuracy.forms import usual_form
+    from fnc.api.building import form_of
     from fnc.explaining import explanation
     from fnc.lower.interface import lower
 
     resolved = resolve(model, centroid)
     x = _points(resolved.model, points, rows)
-    form = usual_form(resolved.model, resolved.tolerance(tolerance) / 100)
+    form = form_of(resolved, tolerance)
     lowered = lower(form.model, form.sized.plan)
     return "\n\n".join(explanation(resolved.model, lowered, point) for point in x)
 

@@ -55,7 +55,7 @@ def simulate(
         raise error
     named = {"scenario": scenarios} if isinstance(scenarios, Scenario) else scenarios or own
     resolved = replace(resolved, source=replace(resolved.source, plant=None, scenarios={}))
-    library = library_of(resolved, None, host, tolerance)
+    library, _ = library_of(resolved, None, host, tolerance)
     intent = Intent(**{key: True for each in intents for key, value in each if value})
     verdict = judge_loop(library, chosen, named, intent)
     with TemporaryDirectory(prefix="fnc-") as scratch:

@@ -2,9 +2,9 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -60,6 +60,12 @@ def c_name(name: str) -> str:
     return f"{text}_controller" if text in _TAKEN_HEADERS.split() else text
 
 
+def checked_name(name: str) -> str:
+    if not re.fullmatch(C_NAME, name) or name.lower() in _TAKEN_HEADERS.split():
+        raise InputError(f"'{name}' cannot name a C library; '{c_name(name)}' would do")
+    return name
+
+
 def make_library(
     model: Model,
     name: str,
@@ -69,8 +75,6 @@ def make_library(
     form: Form | None = None,
 ) -> Library:
     """`tolerance` is in percent."""
-    if not re.fullmatch(C_NAME, name) or name.lower() in _TAKEN_HEADERS.split():
-        raise InputError(f"'{name}' cannot name a C library; '{c_name(name)}' would do")
     form = form or usual_form(model, tolerance / 100)
     sized = form.sized
     manifest = Manifest(
@@ -83,10 +87,13 @@ def make_library(
         inputs=sized.lowered.inputs,
         outputs=sized.lowered.outputs,
     )
-    rows = (
-        np.empty((0, len(model.inputs))) if data is None else data[:: 1 + len(data) // _MOST_DATA]
-    )
-    return Library(manifest, model, sized.lowered, sized.proof, to_codes(manifest.inputs, rows))
+    return Library(manifest, model, sized.lowered, sized.proof, data_codes(manifest.inputs, data))
+
+
+def data_codes(ports: Sequence[Port], data: Floats | None) -> Ints:
+    """The rows that are kept as test vectors."""
+    rows = np.empty((0, len(ports))) if data is None else data[:: 1 + len(data) // _MOST_DATA]
+    return to_codes(ports, rows)
 
 
 def library_files(library: Library, measured: Measured | None = None) -> dict[str, str | bytes]:
@@ -105,7 +112,6 @@ def library_files(library: Library, measured: Measured | None = None) -> dict[st
         "version": __version__,
         "command": command,
         "source": library.source,
-        "ports": [_conversions(port) for port in (*manifest.inputs, *manifest.outputs)],
         "period_us": round(manifest.period_s * 1e6) if manifest.period_s else None,
     }
     files = {
@@ -122,20 +128,3 @@ def library_files(library: Library, measured: Measured | None = None) -> dict[st
 
 def _compact(content: object) -> str:
     return json.dumps(content, separators=(",", ":")) + "\n"
-
-
-def _conversions(port: Port) -> dict[str, Any]:
-    def number(value: float) -> str:
-        return f"({value!r})" if value < 0 else repr(value)
-
-    low, high = port.codes
-    return {
-        "field": port.field,
-        "bits": port.bits,
-        "scale": number(port.scale),
-        "offset": number(port.offset),
-        "low": low,
-        "high": high,
-        "floor": max(low - 1, port.limits[0]),
-        "ceiling": min(high + 1, port.limits[1]),
-    }

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from fnc.arrays import Ints
 from fnc.errors import InputError
 from fnc.library.contents import Library
 from fnc.loop import holds
@@ -13,9 +12,9 @@ from fnc.loop.controllers import compiled, floating, learns, require_loop
 from fnc.loop.defaults import default_scenarios, reference_range
 from fnc.loop.result import Learning, Run, Simulation
 from fnc.loop.running import Trace, run_loop
-from fnc.loop.verdict import Verdict, judge_loop
+from fnc.loop.verdict import Verdict
 from fnc.models.dynamic.controller import Controller
-from fnc.plants import Intent, Plant, Scenario
+from fnc.plants import Plant, Scenario
 from fnc.progress import Task
 
 
@@ -24,13 +23,12 @@ def simulate_library(
     library: Library,
     plant: Plant,
     scenarios: Mapping[str, Scenario],
-    verdict: Verdict | None = None,
+    verdict: Verdict,
 ) -> Simulation:
     """`folder` holds the library's C. With no scenarios, it runs a staircase.
 
     `verdict` is what `judge_loop` gave for the same library, plant and scenarios.
     """
-    verdict = verdict or judge_loop(library, plant, scenarios, Intent())
     model = require_loop(library.model)
     check_periods(model, plant)
     scenarios = scenarios or default_scenarios(model, plant)
@@ -68,11 +66,6 @@ def simulate_library(
         if run.mismatches
     ]
     return Simulation(tuple(runs), rests, tuple(findings), (*verdict.problems, *problems))
-
-
-def loop_inputs(library: Library, plant: Plant, scenarios: Mapping[str, Scenario]) -> Ints:
-    """The input codes of the first samples in each scenario, to keep as test vectors."""
-    return judge_loop(library, plant, scenarios, Intent()).inputs
 
 
 def check_periods(model: Controller, plant: Plant) -> None:

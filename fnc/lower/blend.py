@@ -11,7 +11,7 @@ import numpy as np
 
 from fnc.arrays import Floats, Ints
 from fnc.ir.builder import Builder
-from fnc.ir.expressions import Const, Expr, Operand, Ref, lerp, minimum
+from fnc.ir.expressions import Condition, Const, Expr, Operand, Ref, lerp, minimum
 from fnc.lower.consequents import Consequents
 from fnc.lower.fitting import Curve
 from fnc.lower.lookup import curve_function
@@ -87,7 +87,7 @@ def _covered(b: Builder, window: Window) -> Expr:
     return covered
 
 
-def all_covered(inputs: list[Shares]) -> Expr:
+def all_covered(inputs: list[Shares]) -> Condition:
     return minimum(*(shares.covered for shares in inputs)) > 0
 
 

@@ -87,7 +87,7 @@ class FuzzyLowering:
             return Fractions(self.b, bits, self.accuracy)
         depths: dict[Literal, float] = {}
         for axis in self.axes:
-            logs = axis.logs(np.linspace(0, axis.value.steps, 257).astype(np.int64))
+            logs = axis.logs(axis.landmarks)
             deepest = -np.where(logs > -np.inf, logs, -30).min(axis=0)
             depths |= dict(zip(axis.literals, deepest, strict=True))
         octaves = max(

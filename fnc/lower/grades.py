@@ -12,6 +12,7 @@ import numpy as np
 from fnc.arrays import Floats, Ints
 from fnc.ir.builder import Builder
 from fnc.ir.expressions import (
+    Condition,
     Const,
     Expr,
     clamp,
@@ -53,10 +54,10 @@ class Grades(ABC):
     def to_logs(self, codes: Ints) -> Floats: ...
 
     @abstractmethod
-    def fires(self, a: Expr) -> Expr: ...
+    def fires(self, a: Expr) -> Condition: ...
 
     @abstractmethod
-    def exceeds(self, a: Expr, b: Expr) -> Expr: ...
+    def exceeds(self, a: Expr, b: Expr) -> Condition: ...
 
     @abstractmethod
     def weaker(self, *grades: Expr) -> Expr: ...
@@ -166,10 +167,10 @@ class Fractions(Grades):
         with np.errstate(divide="ignore"):
             return np.log2(codes / self.unit)
 
-    def fires(self, a: Expr) -> Expr:
+    def fires(self, a: Expr) -> Condition:
         return a > 0
 
-    def exceeds(self, a: Expr, b: Expr) -> Expr:
+    def exceeds(self, a: Expr, b: Expr) -> Condition:
         return a > b
 
     def weaker(self, *grades: Expr) -> Expr:
@@ -235,10 +236,10 @@ class Logarithms(Grades):
     def to_logs(self, codes: Ints) -> Floats:
         return np.where(codes < self.top, -codes / 2**self.point, -np.inf)
 
-    def fires(self, a: Expr) -> Expr:
+    def fires(self, a: Expr) -> Condition:
         return a < self.zero
 
-    def exceeds(self, a: Expr, b: Expr) -> Expr:
+    def exceeds(self, a: Expr, b: Expr) -> Condition:
         return a < b
 
     def weaker(self, *grades: Expr) -> Expr:

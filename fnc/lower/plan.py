@@ -1,4 +1,4 @@
-"""The choices that a lowering is given. fnc.sizing searches among them."""
+"""The choices that a lowering is given. fnc.accuracy.sizing searches among them."""
 
 from dataclasses import dataclass
 
@@ -11,10 +11,10 @@ class OutOfReachError(Exception):
 
 @dataclass(frozen=True)
 class Survey:
-    """What sampling the float model showed. One entry for each output."""
+    """What a study of the float model showed. One entry for each output."""
 
     reach: tuple[tuple[float, float], ...]
-    weakest: tuple[float, ...]  # the least that the output's strongest rule was seen to be
+    weakest: tuple[float, ...]  # the output's strongest rule is nowhere weaker
 
 
 @dataclass(frozen=True)

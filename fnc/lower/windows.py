@@ -16,7 +16,7 @@ from fnc.lower.quantity import Quantity
 from fnc.models.fuzzy import Input
 from fnc.models.shapes import breakpoints, log_grade, reaches_zero
 
-_EVERY_CODE = 2**16
+_EVERY_CODE, _FEW_CODES = 2**16, 257
 
 
 @dataclass(frozen=True)
@@ -49,12 +49,20 @@ class Axis:
         return self.value.positions_near(mark for term in terms for mark in breakpoints(term))
 
     @property
+    def landmarks(self) -> Ints:
+        """Positions among which each grade takes its least value above zero."""
+        return self._spread(_FEW_CODES)
+
+    @property
     def probes(self) -> Ints:
         steps = self.value.steps
-        if steps <= _EVERY_CODE:
-            return np.arange(steps + 1)
+        return np.arange(steps + 1) if steps <= _EVERY_CODE else self._spread(_EVERY_CODE)
+
+    def _spread(self, count: int) -> Ints:
+        """So many evenly spaced positions, and those beside each corner."""
+        steps = self.value.steps
         around = np.add.outer(np.array(self.corners, np.int64), [-1, 0]).ravel()
-        even = np.linspace(0, steps, _EVERY_CODE).astype(np.int64)
+        even = np.linspace(0, steps, count).astype(np.int64)
         return np.unique(np.concatenate([even, around]).clip(0, steps))
 
 

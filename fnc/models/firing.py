@@ -1,14 +1,15 @@
 """From inputs to rule strengths. Arrays here are (rules, rows), so that each rule is contiguous."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
 
 from fnc.arrays import Floats
+from fnc.models.bounds import log_grade_bounds
 from fnc.models.fuzzy import All, Condition, FuzzySystem, Is, Not
-from fnc.models.norms import DUAL, LOG_NORMS, NORMS, hedged, log_complement, log_hedged
+from fnc.models.norms import DUAL, LOG_NORMS, NORMS, Norm, hedged, log_complement, log_hedged
 from fnc.models.shapes import grade, is_piecewise_linear, log_grade, reaches_zero
 
 FAINTEST = -500.0  # log2 of the least strength that an output's strongest rule is given
@@ -70,7 +71,7 @@ class Firing:
 
     def strengths(self, columns: Floats, floor: float = 0.0) -> Floats:
         """The weighted strengths at inputs of shape (inputs, rows), lifted clear of underflow."""
-        strengths = self._run(columns, floor, in_logs=False)
+        strengths = self._at_points(columns, floor, in_logs=False)
         if self._has_tails:
             ruled = [output for output, rules in enumerate(self.rules_of) if rules]
             tops = [self.of_output(strengths, output).max(axis=0) for output in ruled]
@@ -82,7 +83,26 @@ class Firing:
     def log_strengths(self, columns: Floats, floor: float = 0.0) -> Floats:
         """log2 of the true weighted strengths."""
         with np.errstate(divide="ignore"):
-            return self._run(columns, floor, in_logs=True)
+            return self._at_points(columns, floor, in_logs=True)
+
+    def level_bounds(self, output: int, low: Floats, high: Floats) -> Floats:
+        """log2 of the least and greatest level of each conclusion, as (conclusions, 2, boxes).
+
+        The corners are (inputs, boxes). Every norm rises with both of its operands, so the two
+        bounds pass through the steps side by side.
+        """
+
+        def grades(step: _Grade) -> Floats:
+            signal, i = self.system.inputs[step.variable], step.variable
+            return log_grade_bounds(signal, signal.terms[step.term], low[i], high[i], step.hedges)
+
+        with np.errstate(divide="ignore"):
+            strengths = self._run(grades, (2, low.shape[1]), LOG_NORMS, _hedged_bounds)
+            levels = strengths[self.rules_of[output]]
+            for row, (_, then) in enumerate(self.system.conclusions(output)):
+                if then.hedges:
+                    levels[row] = _hedged_bounds(levels[row], then.hedges)
+        return levels
 
     def of_output(self, strengths: Floats, output: int) -> Floats:
         """The row of `strengths` for each conclusion about an output."""
@@ -114,10 +134,22 @@ class Firing:
         norm_name = DUAL[condition.norm] if negated else condition.norm
         return self._fold(norm_name, parts, float(isinstance(condition, All) != negated))
 
-    def _run(self, columns: Floats, floor: float, in_logs: bool) -> Floats:
-        norms = LOG_NORMS if in_logs else NORMS
+    def _at_points(self, columns: Floats, floor: float, in_logs: bool) -> Floats:
+        def grades(step: _Grade) -> Floats:
+            return self._grade(step, columns[step.variable], floor, in_logs)
+
+        forms = (LOG_NORMS, _hedged_logs) if in_logs else (NORMS, hedged)
+        return self._run(grades, columns.shape[1:], *forms)
+
+    def _run(
+        self,
+        grades: Callable[[_Grade], Floats],
+        shape: tuple[int, ...],
+        norms: dict[str, Norm],
+        hedge: Callable[[Floats, Sequence[str]], Floats],
+    ) -> Floats:
         # One allocation: many small ones are handed back to the system, and paid for every time.
-        table = np.empty((len(self.results) + len(self.steps), columns.shape[1]))
+        table = np.empty((len(self.results) + len(self.steps), *shape))
         values = [table[row] for row in self._rows]
         for step, value in zip(self.steps, values, strict=True):
             if isinstance(step, _Join):
@@ -127,14 +159,11 @@ class Firing:
                 else:
                     value[:] = norm(left, right)
             elif isinstance(step, _Grade):
-                value[:] = self._grade(step, columns[step.variable], floor, in_logs)
+                value[:] = grades(step)
             elif isinstance(step, _Constant):
-                value[:] = np.log2(step.value) if in_logs else step.value
-            elif in_logs:
-                source = values[step.source]
-                value[:] = log_hedged(source, log_complement(source), step.hedges)
+                value[:] = np.log2(step.value) if norms is LOG_NORMS else step.value
             else:
-                value[:] = hedged(values[step.source], step.hedges)
+                value[:] = hedge(values[step.source], step.hedges)
         for rule, result in enumerate(self.results):
             if self._rows[result] != rule:
                 table[rule] = values[result]
@@ -168,6 +197,16 @@ class Firing:
                 outputs = [output, *(other for group in linked for other in group[0])]
                 groups.append((outputs, set(rules).union(*(group[1] for group in linked))))
         return [outputs for outputs, _ in groups]
+
+
+def _hedged_logs(logs: Floats, hedges: Sequence[str]) -> Floats:
+    return log_hedged(logs, log_complement(logs), hedges)
+
+
+def _hedged_bounds(bounds: Floats, hedges: Sequence[str]) -> Floats:
+    """Hedges on log2 of a least and a greatest grade, which NOT exchanges."""
+    above_one = np.log2(hedged(np.exp2(bounds), hedges))  # as a sum of activations can be
+    return np.sort(np.where(bounds > 0, above_one, _hedged_logs(bounds, hedges)), axis=0)
 
 
 def _shifts(tops: Floats) -> Floats:

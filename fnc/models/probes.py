@@ -1,13 +1,17 @@
 """Inputs at which a fuzzy system is worth trying."""
 
+from collections.abc import Iterator
+from functools import cache
 from itertools import product
 from math import prod
 
 import numpy as np
 
 from fnc.arrays import Floats
-from fnc.models.fuzzy import FuzzySystem, Input
-from fnc.models.shapes import breakpoints
+from fnc.models.fuzzy import Condition, FuzzySystem, Input, Is, Not
+from fnc.models.shapes import breakpoints, log_grade
+
+_CROSSING_POINTS = 2049
 
 
 def box(system: FuzzySystem) -> tuple[Floats, Floats]:
@@ -26,6 +30,48 @@ def stations(signal: Input) -> Floats:
     """The marks, and the middle of each gap between two: one point in every piece of the range."""
     points = marks(signal)
     return np.unique(np.concatenate([points, (points[:-1] + points[1:]) / 2]))
+
+
+def crossings(signal: Input) -> Floats:
+    """Where one term takes over from another as the strongest, to within a thousandth."""
+    if not signal.terms:
+        return np.empty(0)
+    edges = marks(signal)
+    x = np.union1d(np.linspace(*signal.range, _CROSSING_POINTS), edges)
+    leader = np.argmax([log_grade(term, x) for term in signal.terms], axis=0)
+    before = np.flatnonzero(np.diff(leader))
+    # A vertical edge is met exactly.
+    return np.where(np.isin(x[before], edges), x[before], x[before + 1])
+
+
+def peaks(system: FuzzySystem, rng: np.random.Generator) -> Floats:
+    """For each rule, an input at which its terms are highest: a narrow rule fires nowhere else."""
+    points = rng.uniform(*box(system), (len(system.rules), len(system.inputs)))
+    places = [stations(signal) for signal in system.inputs]
+
+    @cache
+    def logs(variable: int, term: int, hedges: tuple[str, ...]) -> Floats:
+        return log_grade(system.inputs[variable].terms[term], places[variable], hedges)
+
+    for point, rule in zip(points, system.rules, strict=True):
+        totals: dict[int, Floats] = {}
+        for one in _statements(rule.when):
+            own = logs(one.variable, one.term, one.hedges)
+            totals[one.variable] = totals.get(one.variable, 0) + own
+        for variable, total in totals.items():
+            point[variable] = rng.choice(places[variable][total == total.max()])
+    return points
+
+
+def _statements(condition: Condition, negated: bool = False) -> Iterator[Is]:
+    """What a condition says of the inputs, with any NOT around it as a hedge."""
+    if isinstance(condition, Not):
+        yield from _statements(condition.part, not negated)
+    elif not isinstance(condition, Is):
+        for part in condition.parts:
+            yield from _statements(part, negated)
+    elif not condition.of_output:
+        yield condition.replace(hedges=("not", *condition.hedges)) if negated else condition
 
 
 def lattice(axes: list[Floats], limit: int, rng: np.random.Generator) -> Floats:

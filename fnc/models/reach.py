@@ -1,59 +1,101 @@
-"""The values that each output really takes. These are found by search, so not proved bounds."""
+"""The values that each output really takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
 from fnc.arrays import Floats
+from fnc.models.branching import minimise
+from fnc.models.enclosure import Enclosure, can_enclose
+from fnc.models.firing import Firing
 from fnc.models.fuzzy import FuzzySystem
 from fnc.models.inference import infer
-from fnc.models.probes import box, probes
-from fnc.models.search import climb
+from fnc.models.probes import box, crossings, probes
+from fnc.models.search import extremes
 
 _PROBES = 6000
-_STARTS = 8  # for each extreme
-_ROUNDS = 30
+_ROOM = 1 / 8  # of all that an output spans: how near its bounds must come to its extremes
 
 
 @dataclass(frozen=True)
 class Reach:
-    """The extremes of one output where some rule fires. The default value is left out."""
+    """The extremes found for one output where some rule fires. The default value is left out.
+
+    Constants and planes are also bounded. Where a bound could not be brought within an eighth of
+    the span from the extreme, `beyond` holds it.
+    """
 
     low: float
     high: float
     low_at: tuple[float, ...]
     high_at: tuple[float, ...]
+    beyond: tuple[float, ...] = ()
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        """What to leave room for, with a margin."""
+        return min([self.low, *self.beyond]), max([self.high, *self.beyond])
 
 
-def reach(system: FuzzySystem) -> list[Reach | None]:
+@lru_cache(maxsize=16)
+def reach(system: FuzzySystem) -> tuple[Reach | None, ...]:
     """The same answer every time; None for an output on which no rule was seen to fire."""
-    rng = np.random.default_rng(0)
-    # A goal is an output and a direction. All are climbed at once, each by its own starts.
-    outputs = np.repeat(np.arange(len(system.outputs)), 2)
-    signs = np.tile([-1.0, 1.0], len(system.outputs))
-
-    def heights(x: Floats) -> Floats:
-        found = infer(system, x)
-        return np.where(found.fired[:, outputs], found.values[:, outputs] * signs, -np.inf)
-
-    def score(x: Floats) -> Floats:
-        rows = np.arange(len(x))
-        return heights(x)[rows, rows // _STARTS % len(outputs)]
-
-    x = probes(system, _PROBES, rng)
-    starts = np.concatenate([x[_best_distinct(column)] for column in heights(x).T])
-    ends = climb(score, starts, *box(system), _ROUNDS, rng)
-    final = heights(ends)
-    best, places = final.max(axis=0), [tuple(ends[row].tolist()) for row in final.argmax(axis=0)]
-    return [
-        Reach(-float(best[goal]), float(best[goal + 1]), places[goal], places[goal + 1])
-        if np.isfinite(best[goal])
-        else None
-        for goal in range(0, len(outputs), 2)
-    ]
+    rng, firing = np.random.default_rng(0), Firing(system)
+    found = _searched(system, probes(system, _PROBES, rng), rng)
+    bounded = [k for k, output in enumerate(system.outputs) if can_enclose(output)]
+    limits = {k: _limits(firing, k, found[k]) for k in bounded}
+    if missed := [end.at for ends in limits.values() for end in ends if end.was_missed]:
+        known = [place for each in found if each for place in (each.low_at, each.high_at)]
+        found = _searched(system, np.array(missed + known), rng)
+    for k, ends in limits.items():
+        if seen := found[k]:
+            found[k] = replace(seen, beyond=tuple(end.bound for end in ends if end.is_loose))
+    return tuple(found)
 
 
-def _best_distinct(heights: Floats) -> list[int]:
-    """Rows with different heights, so that the starts are not all on one plateau."""
-    rows = np.unique(-heights, return_index=True)[1]
-    return np.resize(rows[:_STARTS], _STARTS).tolist()
+def _searched(system: FuzzySystem, x: Floats, rng: np.random.Generator) -> list[Reach | None]:
+    def values(points: Floats) -> Floats:
+        found = infer(system, points)
+        return np.where(found.fired, found.values, np.nan)
+
+    reaches: list[Reach | None] = []
+    for k, ends in enumerate(np.split(extremes(values, x, *box(system), rng), len(system.outputs))):
+        low, high = values(ends)[:, k].tolist()
+        low_at, high_at = map(tuple, ends.tolist())
+        reaches.append(None if np.isnan(low) else Reach(low, high, low_at, high_at))
+    return reaches
+
+
+@dataclass(frozen=True)
+class _Limit:
+    bound: float
+    at: tuple[float, ...]  # the most extreme input that was seen
+    was_missed: bool  # by the search
+    is_loose: bool
+
+
+def _limits(firing: Firing, index: int, found: Reach | None) -> list[_Limit]:
+    """Branch and bound finds what a search cannot: a narrow rule with a far-off value."""
+    system, enclosure = firing.system, Enclosure(firing, index)
+    known = np.array([*system.outputs[index].range, *(found.extent if found else ())])
+    starts = np.array([found.low_at, found.high_at] if found else box(system))
+    cuts = [crossings(signal) for signal in system.inputs]
+
+    def limit(sign: float) -> _Limit:
+        def enough(least: float) -> float:
+            return min(least, (-sign * known).min()) - _ROOM * np.ptp(known)
+
+        least = minimise(
+            lambda low, high: -enclosure.most(sign, low, high),
+            box(system),
+            starts,
+            enough=enough,
+            cuts=cuts,
+            cost=len(firing.steps) + 4 * len(enclosure.planes),
+        )
+        was_missed = least.value < (-sign * known).min() - 1e-6 * np.ptp(known)
+        is_loose = least.bound < enough(least.value)
+        return _Limit(-sign * least.bound, tuple(least.at.tolist()), was_missed, is_loose)
+
+    return [limit(-1), limit(1)]

@@ -1,6 +1,6 @@
 """Local search over a box, for functions that have kinks and jumps."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from fnc.arrays import Floats
 
 _TRIALS = 8  # for each point in each round
+_STARTS, _ROUNDS = 8, 30  # for each extreme
 _FIRST_STEP = 0.1  # as a share of the box
 
 
@@ -44,3 +45,51 @@ def climb(
         points[better], best[better] = trials[winner][better], scores[winner][better]
         steps = np.where(better, np.minimum(np.sqrt(2 * steps * sizes[winner]), 0.5), steps / 2)
     return points
+
+
+def scan(
+    score: Callable[[Floats], Floats], starts: Floats, choices: Sequence[Floats], sweeps: int = 1
+) -> Floats:
+    """Move each row of `starts` to the best of one axis's choices, for each axis in turn.
+
+    It crosses the plateaus on which `climb` is lost. Rows reach `score` as they do there.
+    """
+    points, everyone = starts.copy(), np.arange(len(starts))
+    for axis, values in [*enumerate(choices)] * sweeps:
+        trials = np.repeat(points[None], 1 + len(values), axis=0)
+        trials[1:, :, axis] = values[:, None]
+        scores = np.fmax(score(trials.reshape(-1, points.shape[1])), -np.inf)
+        points = trials[scores.reshape(len(trials), -1).argmax(axis=0), everyone]
+    return points
+
+
+def extremes(
+    values: Callable[[Floats], Floats],
+    x: Floats,
+    low: ArrayLike,
+    high: ArrayLike,
+    rng: np.random.Generator,
+) -> Floats:
+    """Where each column of `values` is lowest and then highest, climbing from the best of `x`.
+
+    The rows are in that order, two for each column. NaN is no value.
+    """
+
+    def heights(points: Floats) -> Floats:
+        found = values(points)
+        return np.fmax(np.stack([-found, found], axis=2).reshape(len(points), -1), -np.inf)
+
+    def score(points: Floats) -> Floats:
+        """All goals are climbed at once, each by its own starts."""
+        found, rows = heights(points), np.arange(len(points))
+        return found[rows, rows // _STARTS % found.shape[1]]
+
+    starts = np.concatenate([x[_best_distinct(column)] for column in heights(x).T])
+    ends = climb(score, starts, low, high, _ROUNDS, rng)
+    return ends[heights(ends).argmax(axis=0)]
+
+
+def _best_distinct(heights: Floats) -> list[int]:
+    """Rows with different heights, so that the starts are not all on one plateau."""
+    rows = np.unique(-heights, return_index=True)[1]
+    return np.resize(rows[:_STARTS], _STARTS).tolist()

@@ -51,4 +51,5 @@ class Build:
 
     def __str__(self) -> str:
         written = f"{self.folder} (see report.html there)" if self.ok else "nothing"
-        return aligned([*self.lines(), ("Written", written)])
+        verdict = self.verification.verdict(self.problems)
+        return aligned([verdict, *self.lines(), ("Written", written)])

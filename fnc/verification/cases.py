@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from fnc.accuracy.audit import cases_for
 from fnc.accuracy.dynamic.sequences import reference_results as reference_results
-from fnc.accuracy.dynamic.sequences import with_handovers
 from fnc.arrays import Bools, Ints
 from fnc.emit.source import Source
 from fnc.library.contents import Library
@@ -35,12 +35,7 @@ def job_for(folder: Path, source: Source, optimise: str = "-O2") -> Job:
 
 def as_cases(library: Library, codes: Ints, takes_over: bool = False) -> Ints:
     """With `takes_over`, a controller with memory is now and then started from any outputs."""
-    if not library.lowered.program.has_memory:
-        return codes
-    outputs = library.lowered.outputs
-    if takes_over:
-        return with_handovers(codes, outputs)
-    return np.pad(codes, ((0, 0), (0, 1 + len(outputs))))
+    return cases_for(library.lowered, codes, takes_over)
 
 
 def differs(given: Ints | Words, expected: Ints) -> Bools:

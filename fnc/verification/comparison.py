@@ -1,17 +1,20 @@
 """The C against the reference, bit for bit: what every kind of verification shares."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from fnc.accuracy.audit import Accuracy
+from fnc.accuracy.exhaustive import Box
+from fnc.accuracy.judge import Errors, Judge
 from fnc.accuracy.vectors import meant_by
 from fnc.arrays import Ints
 from fnc.library.contents import Library
 from fnc.reference import Reference
-from fnc.toolchain import Machine, budget_problems
+from fnc.toolchain import Costs, Machine, budget_problems, call_time, period_text
 from fnc.verification.blame import describe_mismatch
 from fnc.verification.cases import as_cases, differs, reference_results
+from fnc.verification.exhaustive import sweep
 from fnc.verification.result import Verification
 from fnc.verification.slowest import slowest
 
@@ -23,8 +26,6 @@ class Comparison:
     def __init__(self, folder: Path, library: Library) -> None:
         self.folder, self.library, self.ports = folder, library, library.lowered.inputs
         self.reference = Reference(library.lowered.program)
-        self.tolerance = library.manifest.tolerance_percent / 100
-        self.rng = np.random.default_rng(1)  # not the seed that chose the widths
         self.mismatches = 0
         self.problems: list[str] = []
 
@@ -43,20 +44,33 @@ class Comparison:
         self.mismatches += len(wrong)
         return np.where(is_wrong, given, expected)  # the driver passes only the low 32 bits
 
-    def concluded(
-        self, machine: Machine, codes: Ints, vectors: int, worst: Ints, **figures: Any
-    ) -> Verification:
-        """Run the first of `codes` on a target that has a cost, and gather the result."""
-        count, cost, stack = vectors, None, 0
+    def sweep(self, host: Machine, judge: Judge, box: Box) -> Errors:
+        """Compare on every code in the box, and return the C's worst errors."""
+        swept = sweep(host, self.reference, judge, box)
+        if (first := swept.first) and not self.mismatches:
+            found = first.cases, first.given, first.expected
+            self.problems.append(describe_mismatch(self.folder, self.library, host.target, *found))
+        self.mismatches += swept.mismatches
+        assert swept.errors  # the box holds the ranges
+        return swept.errors
+
+    def concluded(self, machine: Machine, accuracy: Accuracy, long_run: int | None) -> Verification:
+        """Run some of the audit's inputs on a target that has a cost, and gather the result."""
+        vectors, free_run = accuracy.count + (long_run or 0), accuracy.free_run_error
+        count, cost, stack, most_cycles = vectors, None, 0, None
         if machine.target.cost_unit:
-            count, cost, stack = self._on_target(machine, codes)
+            count, costs = self._on_target(machine, accuracy.mixed)
+            cost, stack = int(costs.per_case.max()), costs.stack_bytes
+            most_cycles = costs.most_cycles
         fields = self.library.source.fields("state")
         state = sum(field["ctype"].bits // 8 * (field["size"] or 1) for field in fields)
         ram = None if cost is None else (machine.static_ram_bytes or 0) + state + stack
         period = self.library.manifest.period_s
-        self.problems += budget_problems(machine.target, period, None, ram, cost)
+        self.problems += budget_problems(
+            machine.target, period, None, ram, cost, most_cycles=most_cycles
+        )
         self.problems += self._over_budget(machine, cost)
-        worst_input = meant_by(self.ports, worst[None])[0].tolist()
+        worst_input = meant_by(self.ports, accuracy.worst)[0].tolist()
         return Verification(
             ok=not self.problems,
             name=self.library.name,
@@ -72,7 +86,15 @@ class Comparison:
             cost=cost,
             cost_unit=machine.target.cost_unit,
             problems=tuple(self.problems),
-            **figures,
+            exhaustive=accuracy.exhaustive,
+            max_error_percent=100 * accuracy.error,
+            chip_error_percent=100 * accuracy.chip_error,
+            input_rounding_percent=100 * accuracy.input_rounding,
+            jumps=accuracy.jumps,
+            period=period_text(period, call_time(machine.target, cost, most_cycles=most_cycles)),
+            on_fault=_on_fault(self.library),
+            long_run_steps=long_run,
+            free_run_error_percent=None if free_run is None else 100 * free_run,
         )
 
     def _over_budget(self, machine: Machine, cost: int | None) -> list[str]:
@@ -87,12 +109,19 @@ class Comparison:
             if machine.target.name == manifest.target and found and limit and found > limit
         ]
 
-    def _on_target(self, machine: Machine, codes: Ints) -> tuple[int, int, int]:
-        """How many vectors ran, the worst cost, and the deepest stack."""
+    def _on_target(self, machine: Machine, codes: Ints) -> tuple[int, Costs]:
+        """How many vectors ran, and the costs."""
         cases = as_cases(self.library, codes, takes_over=True)
         typical = machine.measure(cases[:16]).per_case.mean()
         cases = cases[: max(int(_TARGET_WORK / (typical + 200)), _FEWEST_ON_TARGET)]
         self.compare(machine, cases)
-        costs = machine.measure(cases[:_MOST_MEASURED]), slowest(machine, self.library)
-        worst = max(int(each.per_case.max()) for each in costs)
-        return len(cases), worst, max(each.stack_bytes for each in costs)
+        costs = [machine.measure(cases[:_MOST_MEASURED]), slowest(machine, self.library)]
+        return len(cases), Costs.joined(costs)
+
+
+def _on_fault(library: Library) -> str | None:
+    inputs, outputs = library.manifest.inputs, library.manifest.outputs
+    safe = [f"{p.name} = {p.safe:g} {p.unit}".rstrip() for p in outputs if p.safe is not None]
+    windows = [f"{p.name} is outside {p.valid[0]:g} to {p.valid[1]:g}" for p in inputs if p.valid]
+    causes = ", or ".join(["a reading is NaN", *windows])
+    return f"{', '.join(safe)} while {causes}" if safe else None

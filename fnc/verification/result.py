@@ -1,7 +1,10 @@
 """What a verification found."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
+
+_UNSEEN = 5e-5  # percent: too little to show in four decimals
 
 
 @dataclass(frozen=True)
@@ -16,7 +19,8 @@ class Verification:
     target_vectors: int
     mismatches: int  # on both
     exhaustive: bool  # the host ran every input code
-    max_error_percent: float
+    max_error_percent: float  # less the half count of a stated port, as the tolerance is
+    chip_error_percent: float  # with that half count
     worst_input: dict[str, float]
     tolerance_percent: float
     input_rounding_percent: float  # how far rounding the inputs moves the model, at 99% of them
@@ -28,11 +32,21 @@ class Verification:
     problems: tuple[str, ...]
     long_run_steps: int | None = None  # with memory: the host's longest unbroken run
     free_run_error_percent: float | None = None  # of a soft sensor, against the float model's run
+    period: str | None = None  # how the sample period was judged, and what that assumes
+    on_fault: str | None = None  # the safe outputs, and when they are given
 
     def as_json(self) -> dict[str, Any]:
         content = asdict(self)
         cost, unit = content.pop("cost"), content.pop("cost_unit")
         return content | {unit or "instructions": cost}
+
+    def verdict(self, problems: Sequence[str] = ()) -> tuple[str, str]:
+        """The first line of a summary. `problems` are those that other checks found."""
+        place = f"on {self.target} ({self.compiler})"
+        if failed := (*self.problems, *problems):
+            first_sentence = failed[0].partition(". ")[0]
+            return "Result", f"{self.name} FAILED {place}: {first_sentence}"
+        return "Result", f"{self.name} verified {place}"
 
     def lines(self) -> list[tuple[str, str]]:
         """Labels and figures, for people."""
@@ -45,12 +59,7 @@ class Verification:
             ("Proved", "no overflow, division by zero or index out of range, for any input code"),
             ("Vectors", f"{self.vectors:,} on the host ({cover}){where}"),
             ("Mismatches", f"{self.mismatches:,} against the integer reference"),
-            (
-                "Worst error",
-                f"{self.max_error_percent:.4f}% against the float model "
-                f"({basis}; tolerance {self.tolerance_percent:g}%)",
-            ),
-            ("Input rounding", f"adds up to {self.input_rounding_percent:.4f}% at 99% of inputs"),
+            *self._error_lines(basis),
             *(("Not judged", jump) for jump in self.jumps),
         ]
         if self.long_run_steps:
@@ -68,8 +77,27 @@ class Verification:
                 ("Flash", f"{self.flash_bytes:,} bytes"),
                 ("RAM", f"{self.ram_bytes:,} bytes, stack included"),
             ]
-        verdict = "verified" if self.ok else "FAILED"
-        return [*lines, ("Result", f"{self.name} {verdict} on {self.target} ({self.compiler})")]
+        optional = ("Period", self.period), ("Failed sensor", self.on_fault)
+        return lines + [(label, text) for label, text in optional if text]
+
+    def _error_lines(self, basis: str) -> list[tuple[str, str]]:
+        worst = f"{self.chip_error_percent:.4f}% against the float model"
+        tolerance = f"tolerance {self.tolerance_percent:g}%"
+        lines = [("Worst error", f"{worst} ({basis}; {tolerance})")]
+        if (rounding := self.chip_error_percent - self.max_error_percent) > _UNSEEN:
+            lines = [
+                ("Worst error", f"{worst} ({basis})"),
+                (
+                    "Output rounding",
+                    f"{rounding:.4f}% of that is from rounding to whole counts of the output; "
+                    f"the rest is {self.max_error_percent:.4f}% ({tolerance})",
+                ),
+            ]
+        moved = (
+            "a reading is only known to its nearest count, which can move the answer by a further "
+            f"{self.input_rounding_percent:.4f}% (at 99% of inputs)"
+        )
+        return [*lines, ("Input rounding", moved)]
 
     def __str__(self) -> str:
-        return "\n".join(f"{label:<17}{text}" for label, text in self.lines())
+        return "\n".join(f"{label:<17}{text}" for label, text in [self.verdict(), *self.lines()])

@@ -32,7 +32,6 @@ def slowest(machine: Machine, library: Library) -> Costs:
     affordable = int(_WORK / (measure(codes[:8]).mean() + 200))
     codes = codes[: max(affordable, _FEWEST_CASES)]
     starts = codes[np.argsort(-measure(codes), kind="stable")[:_STARTS]]
-    low, high = np.array([port.codes for port in ports]).T
+    low, high = np.array([port.working_codes for port in ports]).T
     climb(score, starts.astype(float), low, high, min(affordable // 100, _MOST_ROUNDS), rng)
-    per_case = np.concatenate([costs.per_case for costs in seen])
-    return Costs(per_case, max(costs.stack_bytes for costs in seen))
+    return Costs.joined(seen)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import fnc
+from fnc.accuracy.exhaustive import _numbered
 from fnc.accuracy.judge import Judge
 from fnc.accuracy.kinds import study_of
 from fnc.errors import InputError
@@ -62,7 +63,7 @@ def plant(folder, library, condition, change):
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
     monkeypatch.setattr(exhaustive, "_BATCH_WORDS", 200_004)
-    monkeypatch.setattr(exhaustive, "_CHUNK", 7001)
+    monkeypatch.setattr(exhaustive, "CHUNK", 7001)
 
 
 @pytest.mark.parametrize("name", ["pd7x7.fis", "anfis4x2.fis", "cluster4x8.fis", "tipper.fis"])
@@ -121,9 +122,9 @@ def test_a_whole_line_of_jumps_is_excused_and_hides_no_smaller_error(tmp_path):
 
 
 def test_the_last_of_2_to_the_32_codes():
-    last = exhaustive._numbered([(-32768, 32767)] * 2, 2**32 - 2, 2**32)
+    last = _numbered([(-32768, 32767)] * 2, 2**32 - 2, 2**32)
     assert last.tolist() == [[32767, 32766], [32767, 32767]]
-    wide = exhaustive._numbered([(-(2**31), 2**31 - 1)], 2**32 - 1, 2**32)
+    wide = _numbered([(-(2**31), 2**31 - 1)], 2**32 - 1, 2**32)
     assert wide.tolist() == [[2**31 - 1]]
 
 

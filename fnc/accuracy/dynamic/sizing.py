@@ -1,17 +1,17 @@
 """Sizes each static block on its own, then tries the whole; finer each time that it misses."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from math import floor, log2
+from math import floor, inf, log2
 
 import numpy as np
 
 from fnc.accuracy.dynamic.leverage import Leverage, leverage
 from fnc.accuracy.dynamic.sequences import lifelike, reference_results, wild, with_handovers
 from fnc.accuracy.dynamic.steps import StepErrors, StepJudge
-from fnc.accuracy.study import Sized, Study
-from fnc.accuracy.vectors import meant_by, to_values
+from fnc.accuracy.study import Miss, Sized, Sizer, Study
+from fnc.accuracy.vectors import meant_by, readings, to_values
 from fnc.arrays import Ints
 from fnc.errors import VerificationError
 from fnc.ir.simplify import simplified
@@ -23,10 +23,9 @@ from fnc.models.dynamic.blocks import Static
 from fnc.models.dynamic.sensor import as_controller
 from fnc.models.kinds import Model
 from fnc.models.narx import Narx
+from fnc.models.readings import respond
 from fnc.models.static import StaticModel
 from fnc.reference import Reference
-
-Sizer = Callable[[Model, float], Sized]
 
 _ROOM = 0.65  # of the tolerance, since verification samples and searches afresh
 _WILD, _LIFELIKE = 8000, 16_000
@@ -48,10 +47,12 @@ class _Trial:
 class DynamicStudy(Study):
     model: DynamicModel
 
-    def sized(self, tolerance: float, size: Sizer) -> Sized:
+    def sized(self, tolerance: float, size: Sizer, misses: Sequence[Miss]) -> Sized:
         """A soft sensor feeds its own errors back, so it is refined until its free run is close."""
-        trials = []
+        trials, refused = [], [miss.plan for miss in misses]
         for trial in self._trials(tolerance, size):
+            if trial.sized.plan in refused:
+                trial = replace(trial, miss=inf)
             if max(trial.miss, trial.run_miss) <= _ROOM:
                 return trial.sized
             trials.append(trial)
@@ -132,7 +133,7 @@ def free_run_error(model: Model, lowered: Lowered, codes: Ints, results: Ints) -
     """How far a soft sensor strays from the float model's own run, as a share of its span."""
     if not isinstance(model, Narx):
         return None
-    expected = model.evaluate(meant_by(lowered.inputs, codes))
+    expected = respond(model, readings(lowered.inputs, codes), model.evaluate)
     gaps = np.abs(to_values(lowered.outputs, results[:, :1]) - expected)
     return float(gaps.max() / model.outputs[0].span)
 

@@ -7,7 +7,6 @@ A step with a failed sensor must give the safe outputs and change nothing; it is
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -17,8 +16,6 @@ from fnc.accuracy.judge import UNSAFE, unsafe
 from fnc.accuracy.study import Gauge
 from fnc.accuracy.vectors import have_failed, meant_by
 from fnc.arrays import Bools, Floats, Ints
-from fnc.ir.expressions import Ref
-from fnc.ir.program import Assign, Program, Variable
 from fnc.lower.interface import Lowered
 from fnc.models.dynamic import DynamicModel
 from fnc.models.dynamic.blocks import Static, Switch
@@ -52,6 +49,7 @@ class StepJudge:
         self.layout, self.lowered = Layout(model, lowered), lowered
         self.wiring, self.cells = self.layout.wiring, self.layout.cells
         self.gauge = Gauge(self.wiring.model, lowered.outputs, tolerance)
+        self.reference = Reference(lowered.program)
 
     def errors(self, cases: Ints, results: Ints, rng: np.random.Generator) -> StepErrors:
         """`cases` ran from init, and gave `results`. The worst steps are then searched."""
@@ -78,6 +76,13 @@ class StepJudge:
             owners[int(np.argmax(drifts))],
             float(1 - judged.mean()),
         )
+
+    def chip_error(self, cases: Ints, results: Ints, judged: float) -> float:
+        """The worst error with the outputs' rounding, where `judged` is the worst without."""
+        cases, results = self._without_faults(cases, results)
+        expected = self.layout.expected(self.layout.moments(cases, results))[0]
+        given = self.layout.outcome(results)
+        return self.gauge.whole_error(given.outputs, expected.outputs, judged)
 
     def input_rounding(self, cases: Ints, results: Ints, rng: np.random.Generator) -> float:
         """How far half a code on each input moves a float step: a quantile, to leave out jumps."""
@@ -146,27 +151,13 @@ class StepJudge:
                 np.rint(points).astype(np.int64),
                 np.arange(len(points)) % max(len(codes), 1),
             )
-            results = self._from_any_state.run(np.column_stack([tried, states[rows]]))
+            results = self.reference.run_from(tried, states[rows])
             some = replace(moments[rows], x=meant_by(ports, tried))
             return self._gaps(some, self.layout.outcome(results))[0]
 
         low, high = np.array([port.working_codes for port in ports]).T
         best = climb(lambda x: errors(x).max(axis=1), codes.astype(float), low, high, _ROUNDS, rng)
         return np.rint(best).astype(np.int64), errors(best)
-
-    @cached_property
-    def _from_any_state(self) -> Reference:
-        """A reference whose rows of inputs go on with the whole state."""
-        program, given = self.lowered.program, Ref("given.state")
-        places: list[Ref] = []
-        for key in program.stored("state"):
-            size = program.variables[key].size
-            places += [Ref(key)[i] for i in range(size)] if size else [Ref(key)]
-        copies = tuple(Assign(place, given[i]) for i, place in enumerate(places))
-        step = program.functions["step"]
-        variables = program.variables | {given.key: Variable(given.key, len(places), "in")}
-        functions = program.functions | {"step": replace(step, body=copies + step.body)}
-        return Reference(Program(variables, program.tables, functions))
 
     def _at_jump(self, values: dict[str, Floats]) -> Bools:
         """Where a switch is at its threshold, or a static model jumps."""
