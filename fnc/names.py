@@ -1,4 +1,4 @@
-"""Users' names as C identifiers."""
+"""Users' names: comparing them, and making C identifiers of them."""
 
 import re
 import unicodedata
@@ -51,3 +51,8 @@ def identifiers(names: Iterable[str], fallback: str = "signal") -> list[str]:
     for name in names:
         chosen[unused(identifier(name, fallback), chosen)] = None
     return list(chosen)
+
+
+def folded(name: str) -> str:
+    """The same for names that differ only in case, width, or how an accent is composed."""
+    return unicodedata.normalize("NFKC", name).casefold()

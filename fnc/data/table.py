@@ -1,7 +1,6 @@
 """A table that has been read, and the ways to pick rows and columns from it."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,6 +9,7 @@ import numpy as np
 from fnc.arrays import Floats, Ints
 from fnc.data.numbers import non_finite_cells
 from fnc.errors import InputError, suggest
+from fnc.names import folded
 
 Selector = str | int
 
@@ -126,10 +126,10 @@ class Table:
         whole = [name + unit for name, unit in zip(self.names, self.units, strict=True)]
         readings = (
             (text, self.names),
-            (_folded(text), map(_folded, self.names)),
+            (folded(text), map(folded, self.names)),
             (_bare(text), map(_bare, whole)),  # "level (m)" for level, in m
             (_bare(text), map(_bare, self.names)),
-            (_bare(text), (_bare(re.split(r"[(\[]", name)[0]) for name in self.names)),
+            (_bare(text), (_bare(re.split(r"[(\[]", folded(name))[0]) for name in self.names)),
         )
         for wanted, spellings in readings:
             found = [index for index, spelling in enumerate(spellings) if spelling == wanted]
@@ -146,9 +146,5 @@ def counts_rows(column: Floats) -> bool:
     return len(column) > 2 and column[0] in (0, 1) and bool((np.diff(column) == 1).all())
 
 
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold()
-
-
 def _bare(name: str) -> str:
-    return re.sub(r"[\s_()\[\]]", "", _folded(name))
+    return re.sub(r"[\s_()\[\]]", "", folded(name))

@@ -67,7 +67,7 @@ class Deployment:
                 ("Static RAM", f"{self.static_ram_bytes:,} bytes"),
             ]
         if self.period:
-            lines += [("Period", self.period)]
+            lines += [("Deadline", self.period)]
         if self.vectors:
             return lines + self._run_lines()
         if self.flash_command:

@@ -68,9 +68,11 @@ class Labels:
         return labels
 
 
-def note_lost_counts(system: FuzzySystem, notes: list[str]) -> None:
+def note_lost_settings(system: FuzzySystem, notes: list[str]) -> None:
     if any(signal.counts for signal in variables(system)):
         notes.append("the ports' counts are left out; the file is in physical units")
+    if any(signal.valid or signal.safe is not None for signal in variables(system)):
+        notes.append("the valid readings and the safe outputs are left out; only JSON keeps them")
 
 
 def plain_term(term: Term, within: Range) -> Term:

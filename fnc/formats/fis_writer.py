@@ -12,7 +12,7 @@ from fnc.formats.exporting import (
     decimal,
     nodes,
     norms_used,
-    note_lost_counts,
+    note_lost_settings,
     plain_term,
     spelled,
     universe,
@@ -53,7 +53,7 @@ def write_fis(system: FuzzySystem, notes: list[str]) -> str:
     system = _with_plain_conditions(system)
     for index in range(len(system.outputs)):
         _check_output(system, index, notes)
-    note_lost_counts(system, notes)
+    note_lost_settings(system, notes)
     labels = Labels(system, lambda name: re.sub(r"""[\s'"=:,\[\]#%/()]""", "_", name), notes)
     rows = [line for row in _rows(system) for line in row.lines()]
     lines = [

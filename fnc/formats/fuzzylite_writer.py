@@ -13,7 +13,7 @@ from fnc.formats.exporting import (
     decimal,
     nodes,
     norms_used,
-    note_lost_counts,
+    note_lost_settings,
     plain_term,
     spelled,
     universe,
@@ -150,7 +150,7 @@ class _Parts:
             kind: [*norms_used(self.conditions, kind), kind(parts=()).norm][0]
             for kind in (All, AnyOf)
         }
-        note_lost_counts(system, notes)
+        note_lost_settings(system, notes)
 
     def aggregation(self, index: int) -> str | None:
         """A Sugeno output needs one only where later rules test its terms."""

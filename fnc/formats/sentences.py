@@ -21,6 +21,7 @@ from fnc.models.fuzzy import (
     Output,
     Rule,
 )
+from fnc.names import folded
 
 MAX_NESTING = 16
 MAX_WORDS = 2000
@@ -39,10 +40,10 @@ class Names:
         self._folded: dict[str, int | None] = {}
         for index, name in enumerate(names):
             self.exact.setdefault(name, index)
-            self._folded[name.casefold()] = None if name.casefold() in self._folded else index
+            self._folded[folded(name)] = None if folded(name) in self._folded else index
 
     def get(self, word: str) -> int | None:
-        return self.exact.get(word, self._folded.get(word.casefold()))
+        return self.exact.get(word, self._folded.get(folded(word)))
 
     def find(self, word: str, asker: str, what: str, owner: str = "") -> int:
         if (index := self.get(word)) is None:

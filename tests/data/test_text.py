@@ -191,3 +191,7 @@ def test_any_text_is_read_or_refused(tmp_path_factory, text):
 def test_real_logs(name, columns, rows, last):
     values = read_table(shared(f"logs/{name}")).columns(columns)
     assert (len(values), values[-1].tolist()) == (rows, last)
+
+
+def test_a_unit_in_full_width_brackets_is_no_part_of_the_name(read):
+    assert read(CLEAN.replace("stage", "水位（m）")).columns(["水位", "flow"]).tolist() == VALUES

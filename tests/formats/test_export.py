@@ -171,6 +171,13 @@ def test_a_change_of_sampling_is_noted(tmp_path):
     assert "200 midpoints, and is now exact" in save(model, tmp_path / "out.fcl")[0]
 
 
+@pytest.mark.parametrize("suffix", TEXTS)
+def test_the_loss_of_a_safe_output_is_noted(tmp_path, suffix):
+    model, _ = read_sample(tmp_path, suffix)
+    guarded = model.replace(outputs=[model.outputs[0].replace(safe=2)])
+    assert "the safe outputs are left out" in " ".join(save(guarded, tmp_path / f"out{suffix}"))
+
+
 def test_a_default_stops_a_fis_only_where_it_can_matter(tmp_path):
     covered = {"default: nan": "default: 1"}
     assert to_text(read_sample(tmp_path, ".fll", covered)[0], ".fis")

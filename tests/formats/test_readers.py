@@ -91,6 +91,13 @@ def test_an_fll_means_what_fuzzylite_says(tmp_path, changes):
     assert_close(model, model.evaluate(x), fuzzylite(path, x), 1e-3)
 
 
+def test_an_accent_may_be_composed_or_not(tmp_path):
+    model, _ = read_sample(
+        tmp_path, ".fcl", {"TERM off": "TERM arr\u00eat", "IS off": "IS arre\u0302t"}
+    )
+    assert model.rules[0].then[0].term == 0
+
+
 def test_old_fll_keys(tmp_path):
     old = {
         "aggregation: Maximum": "accumulation: BoundedSum\n  lock-valid: true",
