@@ -68,7 +68,7 @@ class Table:
         chosen = np.ascontiguousarray(self.values[:, indices])
         bad = ~np.isfinite(chosen)
         if readings:
-            for position in np.flatnonzero(bad.any(axis=0)):
+            for position in np.flatnonzero(bad.any(axis=0)).tolist():
                 stated = non_finite_cells(self.read_cells(indices[position]).items())
                 rows = np.flatnonzero(np.isin(self.lines, list(stated)))
                 chosen[rows, position] = [stated[line] for line in self.lines[rows]]
