@@ -62,11 +62,14 @@ class _Prover:
         self.program = program
         self.proof = Proof()
         self.borrowed: dict[str, list[str]] = {}
+        fixed = _fixed(program)
         for name, usage in usages(program).items():
+            require(usage.writes.isdisjoint(fixed), f"{name} stores only to what may change")
             # C leaves the order of operands open, so a call among them must have no effect.
             if name not in program.entries and program.functions[name].result is not None:
                 require(usage.writes <= usage.declares, f"{name} only returns a value")
                 self.borrowed[name] = usage.borrowed(program)
+        self.labels: dict[str, int] = {}
         self.results: dict[object, Interval] = {}
         self.cells: dict[str, Cells] = {}
         self.slices: dict[tuple[str, tuple[Interval, ...]], Interval] = {}
@@ -97,7 +100,10 @@ class _Prover:
             result = self.load(node)
         elif isinstance(node, Const):
             result, is_clamped = (node.value, node.value), False
+            if node.label and self.labels.setdefault(node.label, node.value) != node.value:
+                raise unproved(f"{node.label} has one value")
         elif isinstance(node, Call):
+            require(node.function in self.borrowed, f"{node.function} returns a value")
             result = self.call(node)
         else:
             raise unproved("no condition is used as an integer")
@@ -179,8 +185,10 @@ class _Prover:
         self.proof.variables[key] = hull(self.proof.variables.get(key, value), value)
 
     def declare(self, key: str, value: Interval | None) -> None:
-        self.cells[key] = (value,) * (self.program.variables[key].size or 1)
+        size = self.program.variables[key].size
+        self.cells[key] = (value,) * (size or 1)
         if value:
+            require(size is None, "no array is declared with a value")
             self.note_stored(key, value)
 
     def store(self, target: Ref, value: Interval) -> None:
@@ -259,6 +267,7 @@ class _Prover:
         """Each segment is bounded alone: a long one has a small gain."""
         low, high = self.value(statement.x)
         starts = self.program.knot_groups(statement)
+        require((statement.group is None) == (statement.starts is None), "one curve is chosen")
         first, last = (0, 0) if statement.group is None else self.value(statement.group)
         require(first >= 0 and last + 1 < len(starts), "a curve's number is in range")
         all_knots = self.program.tables[statement.knots].values.tolist()
@@ -279,6 +288,18 @@ class _Prover:
         self.declare(statement.segment, (starts[first], starts[last + 1] - 1))
         if statement.along:
             self.declare(statement.along, (0, product >> statement.shift))
+
+
+def _fixed(program: Program) -> set[str]:
+    """What no assignment may change: inputs, loops' counters, and what a search finds."""
+    keys = {*program.stored("in"), *program.stored("now")}
+    for function in program.functions.values():
+        for statement in statements(function.body):
+            if isinstance(statement, For):
+                keys.add(statement.counter)
+            elif isinstance(statement, Locate):
+                keys.update(filter(None, (statement.segment, statement.along)))
+    return keys
 
 
 def _either(a: Interval | None, b: Interval | None) -> Interval | None:

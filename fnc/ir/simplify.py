@@ -3,8 +3,6 @@
 from collections import Counter
 from dataclasses import replace
 
-import numpy as np
-
 from fnc.ir.expressions import Call, Condition, Const, Expr, Node, Op, Ref
 from fnc.ir.program import Assign, Block, Declare, For, If, Locate, Program, Run, Statement
 from fnc.ir.proof import Proof, prove
@@ -120,14 +118,18 @@ class _Simplifier:
                     return (If(test, self.block(body), self.block(otherwise)),)
                 self.changed = True
                 return self.hoisted(self.block(body if truth else otherwise))
-            case Locate(along=None) if max(np.diff(self.original.knot_groups(statement))) == 1:
-                self.changed = True  # one segment to a curve: there is nothing to search
+            case Locate(along=None) if self.is_own_segment(statement):
+                self.changed = True
                 curve = Const(0) if statement.group is None else self.value(statement.group)
                 return (Declare(statement.segment, curve),)
             case Locate(x=x, group=group):
                 group = None if group is None else self.value(group)
                 return (replace(statement, x=self.value(x), group=group),)
         return (statement,)
+
+    def is_own_segment(self, locate: Locate) -> bool:
+        """Whether curve i is segment i, so that there is nothing to search."""
+        return all(start == i for i, start in enumerate(self.original.knot_groups(locate)))
 
     def hoisted(self, block: Block) -> Block:
         """A block that moves into its parent must not declare a name that is used there."""

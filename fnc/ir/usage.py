@@ -97,11 +97,13 @@ def _without(block: Block, dead: set[str]) -> Block:
         match statement:
             case Declare(key) | Assign(Ref(key)) if key in dead:
                 continue
+            case Locate(segment, along=None) if segment in dead:
+                continue
             case Locate() if statement.along in dead:
                 statement = replace(statement, along=None, gains=None)
             case For():
                 statement = replace(statement, body=_without(statement.body, dead))
-                if not statement.body:
+                if not statement.body or statement.count < 1:
                     continue
             case If(condition, body, otherwise):
                 statement = If(condition, _without(body, dead), _without(otherwise, dead))

@@ -101,7 +101,7 @@ class Assembler:
                         self._emit("store", self._constant(base), offset, self._value(value))
                 case Run(call):
                     self._value(call)
-                case For(key, count, body):
+                case For(key, count, body) if count > 0:
                     counter = self._value(Const(0), self.addresses[key])
                     top = self._constant(len(self._code))
                     self._block(body)

@@ -5,12 +5,13 @@ import json
 import pytest
 
 from fnc.ir.builder import Builder
-from fnc.ir.expressions import Const, divide, lerp, minimum
+from fnc.ir.expressions import Const, Op, divide, lerp, minimum, select
 from fnc.ir.intervals import ProofError
 from fnc.ir.proof import prove
 from fnc.ir.simplify import simplified
 from fnc.ir.storage import decode, encode
 from fnc.reference import Reference
+from tests.ir.forms import assert_all_forms_agree
 
 
 def program_of(body, has_memory=False):
@@ -60,6 +61,13 @@ def unbounded_state(b, x, state):
     return state
 
 
+def changed_counter(b, x, state):
+    with b.loop("i", 3) as i:
+        b.set(i, 0)
+        b.set(b.member("out", "z", (0, 9)), i)
+    return 0
+
+
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
@@ -68,6 +76,12 @@ def unbounded_state(b, x, state):
         (lambda b, x, _: x << 1, "no negative value is shifted"),
         (lambda b, x, _: lerp(0, 9, x, 16), "stays between its ends"),
         (lambda b, x, _: divide(9, x), "a divisor is unsigned"),
+        (lambda b, x, _: Op("shl", (x * x < 70000, Const(20))) >> 20, "no condition is used as"),
+        (lambda b, x, _: select(x, 1, 2), "no integer is used as a condition"),
+        (lambda b, x, _: select((x < 0) | x, 1, 2), "no integer is used as a condition"),
+        (lambda b, x, _: (x >> 1) + Const(1, "K") + Const(2, "K"), "K has one value"),
+        (lambda b, x, _: b.shared("array", 4, initial=0)[1], "no array is declared with a value"),
+        (changed_counter, "stores only to what may change"),
         (past_the_table, "an index stays inside t"),
         (before_a_write, "written before it is read"),
         (half_filled, "written before it is read"),
@@ -79,6 +93,35 @@ def unbounded_state(b, x, state):
 def test_a_fault_is_refused(body, cause):
     with pytest.raises(ProofError, match=cause):
         prove(program_of(body, has_memory=body is unbounded_state))
+
+
+def test_a_program_that_trusts_its_state_is_refused(monkeypatch):
+    def body(b, x, state):
+        return b.table("t", range(2001), "")[state + 1000]
+
+    program, _ = simplified(program_of(body, has_memory=True))
+    states = [[-(2**15)], [-3], [2**15 - 1]]
+    assert Reference(program).run_from([[0]] * 3, states)[:, 0].tolist() == [0, 997, 2000]
+    monkeypatch.setattr("fnc.ir.builder.guarded", lambda program: program)
+    with pytest.raises(ProofError, match="an index stays inside t"):
+        prove(program_of(body, has_memory=True))
+
+
+def test_a_condition_has_no_arithmetic():
+    with pytest.raises(TypeError):
+        (Const(1) < 2) << 20
+    with pytest.raises(TypeError):
+        Const(1) + (Const(1) < 2)
+
+
+def test_shifts_that_once_went_wrong(tmp_path):
+    b = Builder()
+    with b.entry("eval") as entry:
+        entry.result, word = Const(0), (-(2**31), 2**31 - 1)
+        x, y, count = (b.member("in", "x", bounds) for bounds in (word, word, (0, 3)))
+        for value in (x >> count, (x >> 16) >> count, select(x < y, 1, 0) << 20):
+            b.set(b.member("out", "y", word), value)
+    assert_all_forms_agree(b.program(), tmp_path)
 
 
 def guarded(b, x, state):
