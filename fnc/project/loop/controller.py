@@ -66,13 +66,15 @@ def wired(
         raise InputError(f"{place}: {error}") from None
     # The base's rows have the inputs of one block, so they say nothing of the whole.
     source = replace(base, training_rows=None, test_rows=None) if base else Source(model)
-    return replace(source, model=model, notes=(*source.notes, *models.notes))
+    notes = (*source.notes, *models.notes)
+    return replace(source, model=model, notes=notes, parts=tuple(models.parts))
 
 
 class _Models:
     def __init__(self, base: Source | None, folder: Path) -> None:
         self.base, self.folder, self.unused = base, folder, base is not None
         self.notes: list[str] = []
+        self.parts: list[Source] = [base] if base else []
 
     def find(self, given: object, name: str, place: str) -> Model:
         if given is None:
@@ -93,7 +95,8 @@ class _Models:
         with checked(place):
             inline = _Inline.model_validate(given)
         if inline.train:
-            return inline.train.obtain(name, self.folder, f"{place}.train").model
+            self.parts.append(inline.train.obtain(name, self.folder, f"{place}.train"))
+            return self.parts[-1].model
         assert inline.design
         return inline.design.system(name, f"{place}.design")
 
