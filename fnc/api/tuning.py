@@ -6,7 +6,7 @@ from typing import Any
 
 from fnc.api.plants import find_plant
 from fnc.api.sources import Place
-from fnc.errors import InputError
+from fnc.errors import FncError, InputError
 from fnc.formats import save
 from fnc.formats.files import require_writable
 from fnc.notes import tell
@@ -40,8 +40,8 @@ def tune(plant: Any, *, to: Place | None = None, name: str | None = None, **opti
             tuning = tune_plant(
                 found.plant, settings, name or (Path(to).stem if to else "controller")
             )
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+    except FncError as error:
+        raise type(error)(f"{place}: {error}") from None
     tell(tuning.notes)
     if to is not None:
         save(tuning.model, to)

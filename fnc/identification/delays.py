@@ -18,12 +18,12 @@ def guesses(data: Dataset) -> list[tuple[int, ...]]:
     past = [y[rows - lag] for lag in range(1, min(data.order, 4) + 1)]
     direct = _scan([[u] for u in inputs], past, y, rows, longest)
     spans = np.geomspace(0.5, max(len(rows) / 8, 1), _TIME_CONSTANTS)
-    lagged = _scan([[_lagged(u, span) for span in spans] for u in inputs], [], y, rows, longest)
+    slow = _scan([[lagged(u, span) for span in spans] for u in inputs], [], y, rows, longest)
     earlier = tuple(max(delay - 1, 1) for delay in direct)
-    return list(dict.fromkeys([(1,) * len(inputs), direct, earlier, lagged]))
+    return list(dict.fromkeys([(1,) * len(inputs), direct, earlier, slow]))
 
 
-def _lagged(u: Floats, time_constant: float) -> Floats:
+def lagged(u: Floats, time_constant: float) -> Floats:
     """`u` through a first-order lag. scipy.signal would take a second to import."""
     pole = np.exp(-1 / time_constant)
     band = np.empty((2, len(u)), order="F")
@@ -40,13 +40,13 @@ def _scan(
         others = [column for other, (_, column) in chosen.items() if other != index]
         basis = np.linalg.qr(np.column_stack([np.ones(len(rows)), *known, *others]))[0]
         rest = y[rows] - basis @ (y[rows] @ basis)
-        gains = np.array([_gains(u, basis, rest, rows, longest) for u in choices[index]])
+        gains = np.array([gains_by_delay(u, basis, rest, rows, longest) for u in choices[index]])
         version, delay = divmod(int(gains.argmax()), longest)
         chosen[index] = delay + 1, choices[index][version][rows - delay - 1]
     return tuple(delay for delay, _ in chosen.values())
 
 
-def _gains(u: Floats, basis: Floats, rest: Floats, rows: Ints, longest: int) -> Floats:
+def gains_by_delay(u: Floats, basis: Floats, rest: Floats, rows: Ints, longest: int) -> Floats:
     """The fall in the squared error if `u` joins the basis, at each delay from 1."""
     sums = np.zeros((basis.shape[1] + 2, longest + 1))
     for part in np.split(np.arange(len(rows)), 1 + np.flatnonzero(np.diff(rows) != 1)):

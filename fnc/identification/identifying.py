@@ -9,6 +9,7 @@ from fnc.arrays import Floats
 from fnc.data import Table
 from fnc.errors import InputError
 from fnc.identification.dataset import Dataset, make_dataset
+from fnc.identification.evidence import Evidence, evidence
 from fnc.identification.export import to_model
 from fnc.identification.fitting import Fit
 from fnc.identification.logs import Logs, read_logs
@@ -22,7 +23,9 @@ _ROWS_FOR_FREE_RUN = 50
 _MOST_ORDER = 10
 _POOR = 0.5  # the share of the output's deviation that a model may miss, noise aside
 _HOPELESS = 0.8  # the same, noise and all
-_FELT = 1.1  # holding the inputs still must raise the error by this factor
+_FELT = 0.5  # of the error: the least that an input must move the model by
+# Where only the fit speaks for a response, it must be closer than a drift is fitted by chance.
+_EXACT, _NEEDED = 0.15, 2.0  # in place of _POOR and _FELT
 _STILL = 0.02  # an input that varies by less than this share of its level is only noise
 
 
@@ -40,13 +43,19 @@ def identify_tables(
     data = _dataset(logs, options, notes)
     with one_blas_thread(), np.errstate(all="ignore"):
         choice = Search(data, options, _rules_on(tables[0], logs, options)).run()
+        shown = [evidence(data, input) for input in range(data.inputs)]
+    if choice.rules_lost:
+        notes.append(
+            f"{logs.source}: the rules that were asked for validate worse than a linear model, "
+            "so the model is that linear one"
+        )
     if choice.instant:
         notes.append(
             f"{logs.source}: the output follows the input within the same sample. If a controller "
             "was running, this model is its inverse, not the plant: move the reference as you log"
         )
-    linear = _judged(name, logs, data, choice.linear, [])
-    model = _judged(name, logs, data, choice.fit, notes)
+    linear = _judged(name, logs, data, choice.linear, shown, [])
+    model = _judged(name, logs, data, choice.fit, shown, notes)
     held_out = not (logs.checking or data.step_test)
     return Identification(
         model,
@@ -111,7 +120,9 @@ def _errors(model: Narx, linear: Narx, logs: Sequence[Floats]) -> Errors:
     )
 
 
-def _judged(name: str, logs: Logs, data: Dataset, fit: Fit, notes: list[str]) -> Narx:
+def _judged(
+    name: str, logs: Logs, data: Dataset, fit: Fit, shown: list[Evidence], notes: list[str]
+) -> Narx:
     """The model, with the noise and the error that it leaves, and whether it is poor."""
     model = to_model(name, logs, fit, trusted=False)
     training = logs.training
@@ -122,27 +133,42 @@ def _judged(name: str, logs: Logs, data: Dataset, fit: Fit, notes: list[str]) ->
     error = _held_out(logs, fit) if data.free_run else _rms(residuals)
     worst = max(error, _rms(residuals))
     values = np.concatenate(training)
-    spread = float(values[:, -1].std())
-    missed = worst**2 - noise**2 > _POOR**2 * (spread**2 - noise**2) or worst > _HOPELESS * spread
-    level = values[:, :-1].mean(axis=0)
-    stilled = [np.column_stack([np.tile(level, (len(log), 1)), log[:, -1]]) for log in training]
-    felt = _rms(_residuals(model, stilled, True)) > _FELT * _rms(residuals)
-    still = bool((values[:, :-1].std(axis=0) < _STILL * np.abs(level)).all())
-    if still and not felt and noise > _POOR * spread:
+    spread, level = float(values[:, -1].std()), values.mean(axis=0)
+
+    def misses(rmse: float, share: float) -> bool:
+        return rmse**2 - noise**2 > share**2 * (spread**2 - noise**2) or rmse > _HOPELESS * spread
+
+    def responds_to(input: int) -> bool:
+        """The less that the log shows by itself, the more the model must rest on this input."""
+        if shown[input] is Evidence.CLEAR:
+            return True
+        is_short = len(values) < _ROWS_FOR_FREE_RUN  # so its free run was not validated
+        if is_short and model.depth > data.order and not shown[input]:
+            return False  # among so many delays, one fits by chance
+        share, part = (_POOR, _FELT) if shown[input] and not is_short else (_EXACT, _NEEDED)
+        stilled = [np.where(np.arange(len(level)) == input, level, log) for log in training]
+        driven = _rms(_residuals(model, stilled, True) - residuals)
+        return not misses(error, share) and driven > part * error
+
+    missed = misses(worst, _POOR)
+    responds = tuple(map(responds_to, range(data.inputs)))
+    still = bool((values.std(axis=0) < _STILL * np.abs(level))[:-1].all())
+    if still and not any(responds) and noise > _POOR * spread:
         raise InputError(
             f"{logs.source}: no excitation: the input barely moves, and the output shows no "
             "response to it. Log steps that are large enough to stand out from the noise"
         )
-    if missed and (felt or not still):
+    if missed and (any(responds) or not still):
         notes.append(
             f"{logs.source}: no model is good, and this one is poor: its free-run RMSE is "
             f"{worst:.3g}, where the output's own deviation is {spread:.3g}. The plant may be "
             "unstable or drifting, an input may be missing, or the log may need larger steps"
         )
-    elif not felt:
+    if idle := [s.name for s, felt in zip(logs.signals, responds, strict=False) if not felt]:
         notes.append(
-            f"{logs.source}: too little excitation: the output shows no response to the input, "
-            "so the model is poor at predicting one. Log larger steps"
+            f"{logs.source}: the output shows no response to {' or '.join(idle)}, so the model "
+            "cannot predict one. There may be none, or too little excitation: log larger steps"
         )
-    logged = model.logged.replace(noise=noise, error=error, poor=missed or not felt)
-    return to_model(name, logs, fit, trusted=not logged.poor).replace(logged=logged)
+    poor = missed or not any(responds)
+    logged = model.logged.replace(noise=noise, error=error, poor=poor, responds=responds)
+    return to_model(name, logs, fit, trusted=not poor).replace(logged=logged)

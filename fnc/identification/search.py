@@ -18,6 +18,7 @@ from fnc.identification.passes import Effort
 from fnc.identification.stability import QuickMoves, Trials
 from fnc.identification.structure import Lags, Structure
 from fnc.progress import Task
+from fnc.training.baseline import is_clearly_above
 
 _LINEAR_ROWS = 40_000
 _RULE_ROWS = (10_000, 40_000)  # the least and the most, as errors are brief or lasting
@@ -40,6 +41,7 @@ class Choice:
     fit: Fit
     linear: Fit
     instant: bool  # only the same sample's inputs explain the output
+    rules_lost: bool  # rules were asked for, and the linear model did better
 
 
 class Search:
@@ -66,7 +68,16 @@ class Search:
             linear = climber.fitter.validated(climber.fitter.polished(linear, _EPOCHS), _EPOCHS)
             fit = self._with_rules(climber, linear) if try_rules else None
             linear = self._finished(linear)
-            return Choice(self._finished(fit) if fit else linear, linear, instant)
+            if fit and not self._loses(fit := self._finished(fit), linear):
+                return Choice(fit, linear, instant, False)
+            return Choice(linear, linear, instant, self._rules_asked)
+
+    def _loses(self, fit: Fit, linear: Fit) -> bool:
+        """On validation. Rules that were asked for are kept in a tie."""
+        if not self._rules_asked:
+            return fit.error > linear.error
+        rows = sum(map(len, self._data.checks)) or self._data.rows
+        return is_clearly_above(fit.error**0.5, linear.error**0.5, rows)
 
     def _climber(self, rows: int, effort: float) -> Climber:
         data = self._data.thinned(rows)

@@ -25,6 +25,7 @@ from fnc.plants import Plant, Scenario
 from fnc.ports import Port
 from fnc.reference import Reference
 from fnc.reference.machine import execute
+from fnc.signals import are_sound
 from fnc.templating import render
 from fnc.toolchain import find_target
 from fnc.toolchain.compilers import Compiler, choose_compiler
@@ -82,8 +83,13 @@ def input_codes(lowered: Lowered, trace: Trace) -> Ints:
 
 def port_table(lowered: Lowered) -> Floats:
     """The ports as the kernels of `fnc.plants.stepping` take them."""
-    every = (*lowered.inputs, lowered.outputs[0])
-    return np.array([(p.offset, p.scale, *p.codes, p.name == "measurement") for p in every], float)
+    return np.array(
+        [
+            (p.offset, p.scale, *p.working_codes, *_valid(p), p.no_reading, p.name == "measurement")
+            for p in (*lowered.inputs, lowered.outputs[0])
+        ],
+        float,
+    )
 
 
 class FixedLoop:
@@ -92,14 +98,12 @@ class FixedLoop:
     def __init__(self, lowered: Lowered, period: float) -> None:
         self.lowered, self.period, self._ports = lowered, period, port_table(lowered)
         self._reference = reference = Reference(lowered.program)
-        row = np.zeros((1, len(lowered.inputs)), np.int64)
-        code, *others = reference._arguments(reference._main, row, ("in",))
-        self._arguments = code, reference._memory, *others, np.empty((0, 2), np.int64)
+        self._arguments = reference.step_arguments()
         # By its address: a cached kernel would keep its own copy of an older `execute`.
         signature = int64(*map(typeof, self._arguments))
         self._execute = CompileResultWAP(execute.get_compile_result(signature))
         work = reference.work
-        width = reference.run(row).shape[1]
+        width = reference.run([[port.working_codes[0] for port in lowered.inputs]]).shape[1]
         self.work_per_step = reference.work - work + width
         self.states = np.zeros((_SNAPSHOTS, width), np.int64)  # evenly through the last run
         self.reset()
@@ -114,16 +118,23 @@ class FixedLoop:
         end = close_fixed(world, self._execute, self._arguments, self._ports, seen, self.states)
         return trace_of(world, seen[:end], self.period)
 
+    def has_failed(self, measurement: Floats) -> bool:
+        """Whether the controller takes any of these for a failed sensor."""
+        sensors = [port for port in self.lowered.inputs if port.name == "measurement"]
+        return any(not are_sound(measurement, port.valid).all() for port in sensors)
+
     def answer(self, reference: float, measurement: float, samples: int) -> float:
         """The mean command, late in a run on these inputs alone. The state is left as it was."""
         given = {"reference": reference, "measurement": measurement}
-        codes = [_code(port, given[port.name]) for port in self.lowered.inputs]
+        codes = [_sound_code(port, given[port.name]) for port in self.lowered.inputs]
         memory, port = self._arguments[1], self.lowered.outputs[0]
-        saved = memory.copy()
+        saved, batch = memory.copy(), np.tile(codes, (_BATCH, 1))
         for _ in range(0, samples, _BATCH):
-            commands = self._reference.run(np.tile(codes, (_BATCH, 1)))[:, 0]
+            results = self._reference.run(batch)
+            if (results == results[0]).all():
+                break
         memory[:] = saved
-        return float(commands.mean() * port.scale + port.offset)
+        return float(port.value(results[:, 0].mean()))
 
 
 @contextmanager
@@ -160,5 +171,15 @@ def compiled(folder: Path, library: Library) -> Iterator[Callable[..., Trace]]:
 
 
 def _code(port: Port, value: float) -> int:
-    """As the header's _CODE macro rounds, within the range. Port.code is slow for one value."""
-    return round(min(max((value - port.offset) / port.scale, port.codes[0]), port.codes[1]))
+    """As the header's _CODE macro gives it, but within the range. Port.code is slow for one."""
+    low, high = _valid(port)
+    return _sound_code(port, value) if low <= value <= high else port.no_reading
+
+
+def _sound_code(port: Port, value: float) -> int:
+    low, high = port.working_codes
+    return round(min(max((value - port.offset) / port.scale, low), high))
+
+
+def _valid(port: Port) -> tuple[float, float]:
+    return port.valid or (-np.inf, np.inf)

@@ -37,6 +37,7 @@ class Lengths(NamedTuple):
     first: int  # the first window
     usual: int  # for a loop that neither comes to rest nor looks bad
     longest: int
+    if_swinging: int  # the longest, unless the loop is meant to swing
 
 
 class Window(NamedTuple):
@@ -56,6 +57,7 @@ class Ending:
     command: float
     swing: float  # in the last window
     command_travel: float  # from its least to its most, in the whole hold
+    sensor_failed: bool  # in the last window, by the controller's `valid`
 
     @property
     def error(self) -> float:
@@ -81,7 +83,8 @@ def hold(
             fate = _fate(windows[1:], span, samples, lengths)
         if fate:
             last = float(trace.output[-1]), float(trace.command[-1]), windows[-1].swing
-            return Ending(fate, max(samples, lengths.first), level, load, *last, np.ptp(commands))
+            others = np.ptp(commands), loop.has_failed(trace.measurement)
+            return Ending(fate, max(samples, lengths.first), level, load, *last, *others)
         world = world.held(max(samples, lengths.first), level, load)
         trace = loop.run(world)
         samples += len(trace.output)
@@ -123,10 +126,11 @@ def _fate(windows: list[Window], span: float, samples: int, lengths: Lengths) ->
         return None
     if _at_rest(windows, span) or (samples >= lengths.usual and not _looks_bad(windows, span)):
         return Fate.BOUNDED
-    if samples < lengths.longest:
+    swings = windows[-1].swing > MOST_SWING * span
+    if samples < (lengths.if_swinging if swings else lengths.longest):
         return None
     first, second, third = windows[-3:]
-    if third.swing > MOST_SWING * span:
+    if swings:
         decays = third.swing < _DECAYING * second.swing < _DECAYING**2 * first.swing
         return Fate.BOUNDED if decays else Fate.SWINGS
     spreads = third.travel > _GROWING * second.travel > _GROWING**2 * first.travel

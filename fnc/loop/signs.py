@@ -1,5 +1,7 @@
 """Whether a controller pushes its plant toward the reference, or away from it."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fnc.arrays import Floats
@@ -8,8 +10,15 @@ from fnc.loop.settling import MOST_SWING, Ending
 from fnc.models.dynamic.blocks import Range
 from fnc.plants import Plant, Scenario
 
-_COMMANDS = 9  # steady commands that are tried, from one limit to the other
+_COMMANDS = 17  # steady commands that are tried, from one limit to the other
 _FELT = 0.001  # of the command's range: a smaller answer may be rounding
+
+
+class SteadyCurve(NamedTuple):
+    """Where a plant goes under steady commands, with no controller."""
+
+    commands: Floats
+    outputs: Floats
 
 
 def command_limits(loop: FixedLoop, plant: Plant, scenario: Scenario) -> Range:
@@ -19,21 +28,27 @@ def command_limits(loop: FixedLoop, plant: Plant, scenario: Scenario) -> Range:
     return low, high
 
 
-def needed_way(
-    plant: Plant, still: Scenario, ending: Ending, limits: Range, span: float, samples: int
-) -> int:
-    """1 if a higher command would bring the output nearer its reference, -1 a lower, else 0.
+def steady_curve(plant: Plant, still: Scenario, limits: Range, samples: int) -> SteadyCurve:
+    """The mean output late in a run under each command, or just before any of them runs away."""
+    from fnc.plants.stepping import RUNAWAY, drive  # numba is slow to import
 
-    It goes by the plant's answers to steady commands, with no controller.
-    """
-    others = np.linspace(*limits, _COMMANDS)
-    outputs = _steady(plant, still, np.append(others, ending.command), samples)
-    helpful = others[np.sign(ending.error) * (outputs[:-1] - outputs[-1]) > MOST_SWING * span]
-    moves = helpful - ending.command
+    commands, outputs = np.linspace(*limits, _COMMANDS), np.empty((_COMMANDS, samples))
+    for command, row in zip(commands, outputs, strict=True):
+        drive(still.world(plant, samples), np.full(samples, command), row)
+    finite = np.append((np.abs(outputs) < RUNAWAY).all(axis=0), False).argmin()
+    return SteadyCurve(commands, outputs[:, finite // 2 : finite].mean(axis=1))
+
+
+def needed_way(curve: SteadyCurve, ending: Ending, span: float) -> int:
+    """1 if a higher command would bring the output nearer its reference, -1 a lower, else 0."""
+    gains = np.sign(ending.error) * (curve.outputs - np.interp(ending.command, *curve))
+    moves = curve.commands[gains > MOST_SWING * span] - ending.command
     return int(np.sign(moves[np.abs(moves).argmin()])) if len(moves) else 0
 
 
-def opposes(loop: FixedLoop, ending: Ending, way: int, limits: Range, references: Range) -> bool:
+def opposes(
+    loop: FixedLoop, ending: Ending, way: int, limits: Range, references: Range, samples: int
+) -> bool:
     """Whether an error like this ending's moves the command against the way that is needed.
 
     The reference is moved to show that. A sound controller may feed back the measurement with
@@ -41,24 +56,15 @@ def opposes(loop: FixedLoop, ending: Ending, way: int, limits: Range, references
     """
     level, least = ending.level, _FELT * (limits[1] - limits[0])
     step = np.sign(ending.error) * min(abs(ending.error), (references[1] - references[0]) / 4)
+    at_limit = not limits[0] + least < ending.command < limits[1] - least
+    ran_off = at_limit or not references[0] <= ending.output <= references[1]
+    # A slow integral takes as long to come back as it took to run off.
+    samples = ending.samples if ran_off else min(ending.samples, samples)
 
     def pushes_away(with_error: Range, reversed_error: Range) -> bool:
-        push, pull = (loop.answer(*given, ending.samples) for given in (with_error, reversed_error))
+        push, pull = (loop.answer(*given, samples) for given in (with_error, reversed_error))
         return way * (push - pull) < -least
 
     if pushes_away((level + step, level), (level - step, level)):
         return True
-    at_limit = not limits[0] + least < ending.command < limits[1] - least
-    ran_off = at_limit or not references[0] <= ending.output <= references[1]
     return ran_off and pushes_away((level, ending.output), (level, level + step))
-
-
-def _steady(plant: Plant, scenario: Scenario, commands: Floats, samples: int) -> Floats:
-    """The mean output late in a run under each command, or just before any of them runs away."""
-    from fnc.plants.stepping import RUNAWAY, drive  # numba is slow to import
-
-    outputs = np.empty((len(commands), samples))
-    for command, row in zip(commands, outputs, strict=True):
-        drive(scenario.world(plant, samples), np.full(samples, command), row)
-    finite = np.append((np.abs(outputs) < RUNAWAY).all(axis=0), False).argmin()
-    return outputs[:, finite // 2 : finite].mean(axis=1)

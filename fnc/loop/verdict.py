@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fnc.arrays import Ints
+from fnc.identification.response import require_response
 from fnc.library.contents import Library
 from fnc.loop import signs, trials
 from fnc.loop.controllers import FixedLoop, input_codes, learns, require_loop
@@ -24,8 +25,9 @@ _FIRST_WINDOW = 256  # samples at least, so that a small limit cycle shows its w
 _WORK = 2e8  # for the longest hold: about a second
 _PLANT_WORK, _FUNCTION_WORK = 100, 5000  # a step of a plant in numba, and of one in Python
 _USUAL_SHARE = 1 / 32  # of the longest hold, so that all the levels cost about as much as it
-_LEAST_HOLDS = 32  # the longest hold is at least so many of the plant's own
-_MOST_SAMPLES = 2**21  # that a slow plant can ask for, which bounds the memory
+_SETTLED = 4  # time constants
+_SLOWEST_PLANT = 2**18  # samples that a plant is given to settle, which bounds the memory
+_LEAST_HOLDS = 8  # the longest hold is at least so many times the plant's own settling
 _STAIRS = (0.3, 0.8, 0.2, 0.6)  # as quantiles of a setting's levels
 _LESSONS = 100  # steps of the reference, after which a learner's weights have gone their way
 
@@ -41,6 +43,8 @@ def judge_loop(
     library: Library, plant: Plant, scenarios: Mapping[str, Scenario], intent: Intent
 ) -> Verdict:
     """With no scenarios, it runs a staircase. Only the first problem is given."""
+    if plant.narx:
+        require_response(plant.narx, plant.driven)
     scenarios = scenarios or default_scenarios(require_loop(library.model), plant)
     judge = _Judge(library, plant, intent)
     traces = {name: judge.trace(scenario) for name, scenario in scenarios.items()}
@@ -61,9 +65,11 @@ class _Judge:
         self.hold = hold_samples(self.model, plant)
         step = self.loop.work_per_step + (_FUNCTION_WORK if plant.function else _PLANT_WORK)
         slowest = 1 / np.abs(trials.pole_rates(plant)).min(initial=np.inf)
-        self.plant_samples = int(min(_LEAST_HOLDS * max(self.hold, slowest), _MOST_SAMPLES))
-        longest = max(int(_WORK / step), self.plant_samples)
-        self.lengths = Lengths(max(self.hold, _FIRST_WINDOW), int(longest * _USUAL_SHARE), longest)
+        self.plant_samples = int(min(max(self.hold, _SETTLED * slowest), _SLOWEST_PLANT))
+        longest = max(int(_WORK / step), _LEAST_HOLDS * self.plant_samples)
+        first, usual = max(self.hold, _FIRST_WINDOW), int(longest * _USUAL_SHARE)
+        self.lengths = Lengths(first, usual, longest, usual if intent.may_swing else longest)
+        self._curves: dict[Scenario, signs.SteadyCurve] = {}
 
     def trace(self, scenario: Scenario) -> Trace:
         self.loop.reset()
@@ -87,15 +93,16 @@ class _Judge:
         for level in reversed(setting.levels):
             scenario = setting.scenario.replace(reference=level)
             endings.append(hold(self.loop, scenario, self.plant, self.span, lengths))
-            yield self._problem(endings[-1], scenario, setting.words)
+            yield self._problem(endings[-1], setting.scenario, setting.words)
             lengths = self.lengths
         furthest = max(endings, key=lambda ending: abs(ending.error))
         moves = any(each.command_travel or each.command != furthest.command for each in endings)
         if not (moves or self.intent.may_run_away) and self._needed_way(furthest, setting.scenario):
+            cause = _cause(furthest, "The controller's gains may have the wrong sign")
             yield (
                 f"the loop does not act: whatever the reference{setting.words}, the command stays "
                 f"at {furthest.command:.4g}. At a reference of {furthest.level:.4g}, the output "
-                f"is left at {furthest.output:.4g}. The controller's gains may have the wrong sign"
+                f"is left at {furthest.output:.4g}. {cause}"
             )
 
     def _staircase(self, setting: Setting) -> tuple[Scenario, str]:
@@ -117,13 +124,14 @@ class _Judge:
     def _problem(self, ending: Ending, still: Scenario, words: str) -> str | None:
         held = f"with no noise and the reference held at {ending.level:.4g}{words}"
         if ending.fate is Fate.SWINGS and not self.intent.may_swing:
-            time = f"{ending.samples * self.plant.period:,.6g}"
+            unit = "s" if self.model.period_s else "samples"
+            cause = "The gains may be too high for the plant's lag, or the ports too coarse"
             return (
                 f"the loop keeps swinging: {held}, the output still swings by {ending.swing:.3g} "
-                f"({ending.swing / self.span:.0%} of the references' span) after {time} "
-                f"{'s' if self.model.period_s else 'samples'}. The gains may be too high for the "
-                "plant's lag, or the ports too coarse. If it is meant to swing, as under an "
-                "on/off controller, set may_swing = true under [loop] in fnc.toml"
+                f"({ending.swing / self.span:.0%} of the references' span) after "
+                f"{ending.samples * self.plant.period:,.6g} {unit}. {_cause(ending, cause)}. If it "
+                "is meant to swing, as under an on/off controller, set may_swing = true under "
+                "[loop] in fnc.toml"
             )
         if self.intent.may_run_away:
             return None
@@ -151,9 +159,19 @@ class _Judge:
             return False  # only the right sign can have held such a plant
         way = self._needed_way(ending, still)
         limits = signs.command_limits(self.loop, self.plant, still)
-        return bool(way) and signs.opposes(self.loop, ending, way, limits, self.references)
+        samples = self.lengths.usual
+        return bool(way) and signs.opposes(self.loop, ending, way, limits, self.references, samples)
 
     def _needed_way(self, ending: Ending, still: Scenario) -> int:
-        limits = signs.command_limits(self.loop, self.plant, still)
-        samples = min(ending.samples, self.plant_samples)
-        return signs.needed_way(self.plant, still, ending, limits, self.span, samples)
+        if still not in self._curves:
+            limits = signs.command_limits(self.loop, self.plant, still)
+            self._curves[still] = signs.steady_curve(
+                self.plant, still, limits, 2 * self.plant_samples
+            )
+        return signs.needed_way(self._curves[still], ending, self.span)
+
+
+def _cause(ending: Ending, usual: str) -> str:
+    if ending.sensor_failed:
+        return "The measurement leaves its 'valid' range, so the controller gives its safe command"
+    return usual

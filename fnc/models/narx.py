@@ -29,6 +29,7 @@ class Logged(Schema):
     noise: float = Field(ge=0)  # the standard deviation of the sensor's noise, estimated
     error: float = Field(ge=0)  # the free-run RMSE on validation rows
     poor: bool = False
+    responds: tuple[bool, ...] = ()  # whether the output depends on each input, if that was tested
 
 
 class NarxArrays(NamedTuple):
@@ -61,11 +62,16 @@ class Narx(Schema):
 
     @model_validator(mode="after")
     def _check_whole(self) -> Self:
+        for signal in self.inputs:
+            signal.check_as_input()
+        self.outputs[0].check_as_output()
         count = len(self.inputs)
         if len(self.rest) != count + 1:
             raise ValueError("'rest' needs a value for each input, and one for the output")
         if len(self.logged.input_limits) != count:
             raise ValueError("'input_limits' needs a pair for each input")
+        if len(self.logged.responds) not in (0, count):
+            raise ValueError("'responds' needs true or false for each input")
         if len(self.system.inputs) != len(self.regressors):
             raise ValueError("the system needs one input for each regressor")
         for number, regressor in enumerate(self.regressors, 1):

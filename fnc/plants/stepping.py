@@ -213,16 +213,18 @@ def drive(world: World, commands: Floats, measurements: Floats) -> None:
 def _encode(world: World, k: int, ports: Floats, measurements: Floats, words: Any) -> bool:
     """Put the input codes of sample k in `words[0]`. False if the plant has run away.
 
-    A row of `ports` is an offset, a scale, the least and the greatest code, and 1 if the port
-    takes the measurement rather than the reference. The last row is the command's.
+    A row of `ports` is an offset, a scale, the least and the greatest code, the least and the
+    greatest sound reading, the code for any other, and 1 if the port takes the measurement rather
+    than the reference. The last row is the command's.
     """
     measurements[k] = sense(world, k)
     if not abs(measurements[k]) < RUNAWAY:
         return False
     for i in range(len(ports) - 1):
-        value = measurements[k] if ports[i, 4] else world.reference[k]
-        code = (value - ports[i, 0]) / ports[i, 1]
-        words[0, i] = np.rint(min(max(code, ports[i, 2]), ports[i, 3]))
+        offset, scale, least, most, low, high, no_reading, measures = ports[i]
+        value = measurements[k] if measures else world.reference[k]
+        code = np.rint(min(max((value - offset) / scale, least), most))
+        words[0, i] = code if low <= value <= high else no_reading
     return True
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from joblib import Parallel, cpu_count, delayed
 
 from fnc.errors import InputError
+from fnc.identification.response import require_response
 from fnc.plants import Plant, measure
 from fnc.progress import Task
 from fnc.training.workers import one_blas_thread
@@ -30,7 +31,6 @@ _TRAINING, _VALIDATION, _TEST, _RESTARTS = range(4)
 _WORK = 24_000  # samples of a linear plant in one evaluation, where episodes allow
 _EVALUATIONS = 400
 _LARGE_OVERSHOOT = 35  # percent
-_INVERSE_GRACE = 0.4  # in the log of the cost: that method is asked for as quick, not as best
 
 
 def tune_plant(plant: Plant, options: TuneOptions, name: str) -> Tuning:
@@ -40,6 +40,8 @@ def tune_plant(plant: Plant, options: TuneOptions, name: str) -> Tuning:
         from fnc.tuning.surrogate import identified
 
         plant = identified(plant, options.seed)
+    if plant.narx:
+        require_response(plant.narx, plant.driven)
     with one_blas_thread(), Task("tuning", 4) as task:
         tuner = Tuner(plant, options)
         task.advance(note="the PID")
@@ -103,7 +105,6 @@ class Tuner:
             found = _each(learn, found[:2], self.evaluations)
         held_out = self.episodes(_VALIDATION, 2 * self.count)
         costs = [each.objective.on(held_out).value(each.x) for each in (*found, pid)]
-        costs[-1] += _INVERSE_GRACE * (options.method == "inverse")
         return (*found, pid)[int(np.argmin(costs))]
 
     def _from_pid(self, pid: Candidate, layout: Layout) -> Candidate:

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from fnc.data import read_table
 from fnc.designing.settings import Settings
-from fnc.errors import InputError
+from fnc.errors import FncError, InputError
 from fnc.identification.options import IdentifyOptions
 from fnc.models.narx import Narx
 from fnc.plants import Intent, Plant, Scenario
@@ -89,6 +89,6 @@ class LoopKeys(Settings):
         try:
             with checked(""):
                 tuning = tune_plant(plant, self.tune, name)
-        except InputError as error:
-            raise InputError(f"{place}: {error}") from None
+        except FncError as error:
+            raise type(error)(f"{place}: {error}") from None
         return Source(tuning.model, tuning.notes, tuning=tuning)
