@@ -27,7 +27,7 @@ def _listed(flag: str, metavar: str, help: str, required: bool = False) -> Any:
 @click.option("--check", metavar="LOG", multiple=True, help="A log that chooses the structure.")
 @options.rows
 @click.option("--period", type=float, metavar="S", help="Seconds from one row to the next.")
-@click.option("--time", metavar="COLUMN", help="Time stamps: in seconds, unless the header says.")
+@click.option("--time", metavar="COLUMN", help="Time stamps, which give the period.")
 @_listed("--delay", "N,M", "The lag at which each input first acts.")
 @_listed("--input-lags", "N,M", "How many lags of each input, from its delay on.")
 @click.option("--output-lags", type=int, metavar="N", help="How many past outputs.")

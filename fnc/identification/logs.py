@@ -9,12 +9,11 @@ from fnc.arrays import Floats
 from fnc.data import Table
 from fnc.errors import InputError
 from fnc.identification.options import MAX_INPUTS, IdentifyOptions
-from fnc.identification.timing import sample_period, time_like
+from fnc.identification.timing import SAME_PERIOD, check_times, sample_period
 from fnc.schema import checked
 from fnc.signals import Signal
 
 MIN_ROWS = 20
-_SAME_PERIOD = 0.02
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,8 @@ def read_logs(
             Signal(name=name, unit=first.unit(column), range=(each.min(), each.max()))
             for name, column, each in zip(names, columns, values.T, strict=True)
         )
-    return Logs(source, signals, training, logs[len(tables) :], _period(every, options, notes))
+    period = _period(every, columns, options, notes)
+    return Logs(source, signals, training, logs[len(tables) :], period)
 
 
 def _same(first: Table, column: str | int, other: Table) -> str | int:
@@ -87,18 +87,27 @@ def _require_excitation(source: str, names: Sequence[str], values: Floats) -> No
         )
 
 
-def _period(tables: Sequence[Table], options: IdentifyOptions, notes: list[str]) -> float | None:
+def _period(
+    tables: Sequence[Table],
+    columns: Sequence[str | int],
+    options: IdentifyOptions,
+    notes: list[str],
+) -> float | None:
     first = tables[0]
     if options.time is None:
-        if options.period is None and (name := time_like(first)):
-            notes.append(
-                f"{first.source}: counting in samples; --time {name} would give the period, "
-                "and look for gaps"
-            )
+        for table in tables:
+            signals = [table.index(_same(first, column, table)) for column in columns]
+            name = check_times(table, signals, options.period, notes)
+            if name and options.period is None and table is first:
+                notes.append(
+                    f"{first.source}: counting in samples; --time {name} would give the period"
+                )
         return options.period
-    periods = [sample_period(t, _same(first, options.time, t), notes) for t in tables]
+    periods = [
+        sample_period(t, _same(first, options.time, t), notes, options.period) for t in tables
+    ]
     for table, period in zip(tables, periods, strict=True):
-        if abs(period / periods[0] - 1) > _SAME_PERIOD:
+        if abs(period / periods[0] - 1) > SAME_PERIOD:
             raise InputError(
                 f"{table.source}: its rows are {period:g} s apart, but those of {first.source} "
                 f"are {periods[0]:g} s apart: the logs of one model need one period"

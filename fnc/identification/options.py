@@ -45,8 +45,6 @@ class IdentifyOptions(Schema):
 
     @model_validator(mode="after")
     def _check_agreement(self) -> Self:
-        if self.period is not None and self.time is not None:
-            raise ValueError("give either 'period' or 'time', not both")
         if self.rules == 1 and self.rules_on is not None:
             raise ValueError("a single rule tests nothing, so leave out 'rules_on'")
         return self

@@ -7,21 +7,34 @@ import numpy as np
 from fnc.arrays import Floats
 from fnc.data import Table
 from fnc.errors import InputError
+from fnc.identification.timing import check_times
+from fnc.models.dynamic.controller import Controller
 from fnc.models.narx import Narx
+from fnc.models.readings import respond
 from fnc.notes import tell
 
 
 def predict(model: Narx, table: Table, free_run: bool) -> Floats:
     """(rows, 1). A free run reads only the measured outputs that it echoes."""
     names = [signal.name for signal in (*model.inputs, *model.outputs)]
+    check_log(model, table)
     if not free_run and table.width == len(model.inputs):
         tell([f"{table.source}: has no measured '{names[-1]}', so the model runs from rest"])
-        return model.evaluate(table.inputs(names[:-1]))
+        return respond(model, table.inputs(names[:-1], readings=True), model.evaluate)
     *inputs, output = _columns(table, names)
     log = np.column_stack([table.columns(inputs), np.zeros(len(table))])
     if read := model.depth if free_run else len(table):
         log[:read, -1:] = table.pick_rows(f":{read}").columns([output])
     return model.follow(log, free_run)
+
+
+def check_log(model: Narx | Controller, table: Table) -> None:
+    """A model with memory takes one row a period, so a time column must show just that."""
+    own = {signal.name for signal in (*model.inputs, *model.outputs)}
+    signals = [index for index in range(table.width) if table.name(index + 1) in own]
+    notes: list[str] = []
+    check_times(table, signals, model.period_s, notes)
+    tell(notes)
 
 
 def _columns(table: Table, names: list[str]) -> list[str] | list[int]:

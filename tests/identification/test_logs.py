@@ -58,7 +58,7 @@ def test_the_name_gives_the_unit(name):
         ({}, {"rows": ":10"}, "too few rows"),
         ({}, {"delay": 200}, "too few rows"),
         ({}, {"delay": (1, 2)}, "one for each"),
-        ({}, {"time": "t", "period": 1}, "not both"),
+        ({}, {"time": "t", "period": 2}, "is 2 s, but .* 1 s apart"),
         ({}, {"rules_on": "t"}, "neither an input nor the output"),
     ],
 )
@@ -68,9 +68,9 @@ def test_bad_logs_are_refused(changes, options, message):
 
 
 def test_logs_must_share_a_period():
-    logs = [{"t": period * TICKS, "u": U, "y": Y} for period in (1, 2)]
+    logs = [{"t_s": period * TICKS, "u": U, "y": Y} for period in (1, 2)]
     with pytest.raises(fnc.InputError, match="need one period"):
-        fnc.identify(logs, input="u", output="y", time="t")
+        fnc.identify(logs, input="u", output="y", time="t_s")
 
 
 def test_an_unrelated_output_is_poor():
