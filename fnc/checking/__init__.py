@@ -1,5 +1,7 @@
 """Faults in a design, each with an input that shows it."""
 
+from dataclasses import replace
+
 from fnc.checking.coverage import holes
 from fnc.checking.finding import Finding
 from fnc.checking.networks import network_faults
@@ -29,6 +31,7 @@ def findings(model: Model) -> list[Finding]:
     if isinstance(model, FuzzyNetwork):
         survey = Survey(model.system)
         found = [*holes(survey), *(each for check in _RULE_CHECKS for each in check(survey))]
+        found = [replace(each, at=each.at and each.at[: len(model.inputs)]) for each in found]
         kinds = {finding.kind for finding in found}
         return found + [each for each in network_faults(model) if each.kind not in kinds]
     # A block has inputs of its own, so the point that shows a fault goes into the message.

@@ -10,6 +10,7 @@ from fnc.models.neural.layers import MAX_NEURONS, CentroidNetwork, Perceptron
 from fnc.models.neural.network import Defuzzifier, FuzzyNetwork, Head, require_plain_conclusions
 from fnc.models.probes import box, lattice, stations
 from fnc.neural.classical import output_scales
+from fnc.neural.controller import PARTS, Controller
 from fnc.neural.given import Examples
 from fnc.neural.graph import Graph
 from fnc.neural.learning import learn
@@ -22,7 +23,15 @@ _REPRESENTATIVE = 1000  # points
 _SETTLING_EPOCHS = 30
 
 
-def assembled(
+def staged(start: Controller, options: NeuralOptions, notes: list[str]) -> Controller:
+    if not isinstance(start, FuzzyNetwork):
+        return _assembled(start, options, notes)
+    if changed := [part for part in PARTS if getattr(options, part) != "keep"]:
+        raise ValueError(f"'{changed[0]}': the start is a network already, so its stages are set")
+    return start
+
+
+def _assembled(
     start: FuzzySystem, options: NeuralOptions, notes: list[str]
 ) -> FuzzySystem | FuzzyNetwork:
     """Where the result is exactly a fuzzy system it stays one, and so exports and explains."""

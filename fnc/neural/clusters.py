@@ -1,8 +1,10 @@
 """Network-driven reasoning: clusters give n rules, and n + 1 networks learn them."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.special import logit
 
 from fnc.arrays import Floats
 from fnc.data import read_table
@@ -12,16 +14,34 @@ from fnc.models.neural.clusters import ClusterNetworks
 from fnc.models.neural.layers import Perceptron
 from fnc.neural.given import Columns, Examples, examples_of, signals_of
 from fnc.neural.graph import Graph
-from fnc.neural.learning import Trained, learn, method_for, rmse, split
+from fnc.neural.learning import Split, Trained, learn, method_for, split
+from fnc.neural.linear import bulk_scale, gentle_curve, linear_law
 from fnc.neural.optimisers import one_thread
-from fnc.neural.options import ClusterOptions, Learning
-from fnc.neural.stages import PLAIN, LayerStage, PerceptronStage, Scale, layer_of, new_perceptron
+from fnc.neural.options import LEAST_RADIUS, ClusterOptions, Learning
+from fnc.neural.ranges import output_range, widened
+from fnc.neural.stages import (
+    PLAIN,
+    LayerStage,
+    PerceptronStage,
+    Scale,
+    clamped,
+    layer_of,
+    new_perceptron,
+)
 from fnc.signals import Signal
+from fnc.training.baseline import require_no_worse
 from fnc.training.clustering import subtractive
 
+ADVICE = "a larger 'hidden' or 'most_rules', a smaller 'radius', or [train]"
+
 _FIRST_EPOCHS, _FIRST_ROWS = 25, 2000  # for each membership network on its own
-_LOYALTY = 0.03  # the weight of an error in a membership, against one in a scaled output
-_MARGIN = 0.05  # of the data's span, on each side of an output's range
+# The weight of an error in a membership, against one in a scaled output: at first, and then
+# where the clusters are not the regions that the output needs.
+_LOYALTY, _LESS_LOYALTY = 0.03, 0.001
+_SPARE_RULES = 2  # beside those of the linear fit, to learn what it leaves
+_ROWS_TO_TIE = 25
+_SHRINK = 0.8  # of a radius that gives too few rules
+_SWING = 0.25  # of a membership that carries a linear fit, to each side of one half
 
 
 def cluster_networks(
@@ -33,42 +53,87 @@ def cluster_networks(
     name: str = "controller",
     **options: Any,
 ) -> Trained[ClusterNetworks]:
-    """Learn a controller from a table alone. `options` are those of ClusterOptions."""
+    """Learn a controller from a table alone. `options` are those of ClusterOptions.
+
+    Raises VerificationError if an output does not depend on the inputs, or if the options allow
+    only a model that is worse than a linear fit.
+    """
     with located("neural.cluster_networks"):
         settings, table = ClusterOptions(**options), read_table(data)
         given, wanted = signals_of(table, inputs, outputs)
         checking = None if check is None else examples_of(check, given, wanted)
-        rows, checking = split(examples_of(table, given, wanted), checking, settings.seed)
+        parts = split(examples_of(table, given, wanted), checking, settings.seed, has_design=False)
         with one_thread():
-            return _Trainer(given, wanted, settings).trained(name, rows, checking)
+            return _Trainer(given, wanted, parts, settings).trained(name)
 
 
 class _Trainer:
     def __init__(
-        self, inputs: list[Signal], outputs: list[Signal], options: ClusterOptions
+        self, inputs: list[Signal], outputs: list[Signal], data: Split, options: ClusterOptions
     ) -> None:
-        self.inputs, self.outputs, self.options = inputs, outputs, options
-        self.given, self.giving = (
-            Scale([s.middle for s in side], [s.span / 2 for s in side])
-            for side in (inputs, outputs)
-        )
+        self.inputs, self.outputs, self.data, self.options = inputs, outputs, data, options
+        both = data.rows, data.check
+        self.x = np.vstack([some.x for some in both])
+        self.y = np.vstack([some.y for some in both])
+        self.given = bulk_scale(self.x)
+        self.giving = Scale([s.middle for s in outputs], [s.span / 2 for s in outputs])
+        self.scaled = [Examples(self.given.scaled(r.x), self.giving.scaled(r.y)) for r in both]
+        centres, radius = self._clusters()
+        self.shares = [_shares(some.x, centres[:, : len(inputs)], radius) for some in self.scaled]
 
-    def trained(self, name: str, rows: Examples, check: Examples) -> Trained[ClusterNetworks]:
-        options = self.options
-        scaled = [Examples(self.given.scaled(r.x), self.giving.scaled(r.y)) for r in (rows, check)]
-        points = np.hstack([scaled[0].x, scaled[0].y])
-        centres = subtractive(points, options.radius, options.most_rules, options.seed)[0]
-        shares = [self._shares(some.x, centres[:, : len(self.inputs)]) for some in scaled]
-        start = self._start(name, rows, scaled[0], shares[0])
-        graph = Graph(len(self.inputs))
+    def trained(self, name: str) -> Trained[ClusterNetworks]:
+        """Memberships stand for their clusters, unless the output clearly gains if they do not."""
+        data, start = self.data, self._start(name)
+        best = loyal = self._tuned(start, _LOYALTY)
+        freer = self._tuned(best.model, _LESS_LOYALTY)
+        for other in (
+            self._tuned(self._linear(start, _SPARE_RULES), 0),
+            replace(freer, epochs=best.epochs + freer.epochs),
+        ):
+            if data.clearly_gains(other.model, best.model):
+                best = other
+        linear = self._linear(start, 0)
+        if not (data.beats(best.model, linear) or (best is loyal and self._ties(loyal.model))):
+            best = Trained(linear, notes=("the networks give the linear fit: nothing did better",))
+        data.require_learned(best.model, ADVICE)
+        require_no_worse(data.scores(best.model), "checking", ADVICE)
+        return data.measured(best, start)
+
+    def _ties(self, model: ClusterNetworks) -> bool:
+        """Whether it does as well as a linear fit, on enough rows for that not to be luck."""
+        scores = self.data.scores(model)
+        return all(s.rmse <= s.linear_rmse and s.rows >= _ROWS_TO_TIE for s in scores)
+
+    def _clusters(self) -> tuple[Floats, float]:
+        """The centres, and the radius that gave them.
+
+        A lone rule's membership is 1 everywhere, which is a constant. So the radius shrinks until
+        there is a rule for each output, and one more.
+        """
+        options, rows = self.options, self.scaled[0]
+        points, radius = np.hstack([rows.x, rows.y]), options.radius
+        least = min(len(self.outputs) + 1, options.most_rules)
+        while True:
+            centres = subtractive(points, radius, options.most_rules, options.seed)[0]
+            if len(centres) >= least or radius < LEAST_RADIUS:
+                break
+            radius *= _SHRINK
+        # If most rows are one and the same, no radius parts them, and any other rows will do.
+        others = np.random.default_rng(options.seed).permutation(np.unique(points, axis=0))
+        return np.vstack([centres, others[: max(least - len(centres), 0)]]), radius
+
+    def _tuned(self, start: ClusterNetworks, loyalty: float) -> Trained[ClusterNetworks]:
+        graph, options = Graph(len(self.inputs)), self.options
         stages = [PerceptronStage(graph, n, True, self.given, PLAIN) for n in start.memberships]
         combiner = LayerStage(graph, start.combiner, True, PLAIN, self.giving)
         strengths = [stage(graph.inputs) for stage in stages]
         # The networks go on learning their clusters too, so that each still stands for a rule.
-        tape = graph.tape([*combiner(strengths), *(each * _LOYALTY for each in strengths)])
+        loyal = len(stages) if loyalty else 0
+        answers = map(clamped, combiner(strengths), start.outputs, self.giving.columns())
+        tape = graph.tape([*answers, *(each * loyalty for each in strengths[:loyal])])
         first, second = (
-            Examples(some.x, np.hstack([some.y, own * _LOYALTY]))
-            for some, own in zip(scaled, shares, strict=True)
+            Examples(some.x, np.hstack([some.y, own[:, :loyal] * loyalty]))
+            for some, own in zip(self.scaled, self.shares, strict=True)
         )
         ridge = options.ridge / (1 + len(stages))  # the mean error is over that many more columns
         best, epochs = learn(tape, first, second, options.replace(ridge=ridge))
@@ -76,33 +141,41 @@ class _Trainer:
         model = start.replace(
             memberships=[stage.trained(read) for stage in stages], combiner=combiner.trained(read)
         )
-        errors = rmse(start, check), rmse(model, check), rmse(model, rows)
-        return Trained(model, method_for(tape, options), epochs, *errors)
+        return Trained(model, method_for(tape, options), epochs)
 
-    def _shares(self, x: Floats, centres: Floats) -> Floats:
-        """How far each row belongs to each cluster. A row's shares sum to one."""
-        away = np.column_stack([np.square(x - centre).sum(axis=1) for centre in centres])
-        near = np.exp((away.min(axis=1, keepdims=True) - away) / self.options.radius**2)
-        return near / near.sum(axis=1, keepdims=True)
-
-    def _start(
-        self, name: str, rows: Examples, scaled: Examples, shares: Floats
-    ) -> ClusterNetworks:
+    def _start(self, name: str) -> ClusterNetworks:
+        rows, scaled = self.data.rows, self.scaled[0]
         random = np.random.default_rng(self.options.seed)
         some = random.permutation(len(rows))[:_FIRST_ROWS]
         networks = [
-            self._membership(Examples(scaled.x, s[:, None])[some], random) for s in shares.T
+            self._membership(Examples(scaled.x, s[:, None])[some], random) for s in self.shares[0].T
         ]
         design = np.column_stack([*(network(rows.x) for network in networks), np.ones(len(rows))])
         damped = design.T @ design + 1e-4 * len(rows) * np.eye(design.shape[1])
         weights = np.linalg.solve(damped, design.T @ scaled.y).T
         return ClusterNetworks(
             name=name,
-            inputs=tuple(Input(**dict(signal)) for signal in self.inputs),
-            outputs=tuple(map(_output, self.outputs)),
+            inputs=tuple(Input(**dict(each)) for each in map(widened, self.inputs, self.x.T)),
+            outputs=tuple(map(_output, self.outputs, self.y.T)),
             memberships=tuple(networks),
             combiner=layer_of("linear", weights, PLAIN, self.giving),
         )
+
+    def _linear(self, start: ClusterNetworks, spare: int) -> ClusterNetworks:
+        """Membership k rises with the linear fit of output k. `spare` more have no say yet."""
+        law = linear_law(self.data.rows, self.x)
+        networks = list(start.memberships[: len(self.outputs) + spare])
+        t = np.linspace(-1, 1, 101)
+        first, second = gentle_curve(t, logit(0.5 + _SWING * t), self.options.hidden)
+        weights = np.zeros((len(self.outputs), len(networks) + 1))
+        for k, own in enumerate(law.sums[: len(networks)]):
+            hidden = first[:, :1] * own
+            hidden[:, -1] += first[:, 1]
+            layers = (layer_of("sigmoid", each, PLAIN, PLAIN) for each in (hidden, second))
+            networks[k] = Perceptron(layers=tuple(layers))
+            weights[k, [k, -1]] = 1 / _SWING, -0.5 / _SWING
+        combiner = layer_of("linear", weights, PLAIN, law.scale)
+        return start.replace(memberships=networks, combiner=combiner)
 
     def _membership(self, rows: Examples, random: np.random.Generator) -> Perceptron:
         graph, hidden = Graph(len(self.inputs)), self.options.hidden
@@ -114,13 +187,19 @@ class _Trainer:
         )
 
 
-def _output(signal: Signal) -> Output:
+def _shares(x: Floats, centres: Floats, radius: float) -> Floats:
+    """How far each row belongs to each cluster. A row's shares sum to one."""
+    away = np.column_stack([np.square(x - centre).sum(axis=1) for centre in centres])
+    near = np.exp((away.min(axis=1, keepdims=True) - away) / radius**2)
+    return near / near.sum(axis=1, keepdims=True)
+
+
+def _output(signal: Signal, values: Floats) -> Output:
     """It is clamped, since a network can give anything where it has seen no data."""
-    margin, (low, high) = _MARGIN * signal.span, signal.range
     return Output(
         name=signal.name,
         unit=signal.unit,
-        range=(low - margin, high + margin),
+        range=output_range(signal, values),
         terms=(),
         method="weighted_average",
         clamp=True,

@@ -7,6 +7,7 @@ from fnc.models.fuzzy import Conclusion, FuzzySystem, Output, Rule, Term
 from fnc.models.inference import strengths
 from fnc.models.shapes import grade, singleton_at
 from fnc.neural.given import Examples
+from fnc.training.baseline import linear_fit
 
 _MOST_RULES, _MOST_ROWS = 1000, 5000
 _TRUST = 0.3  # in the rule as it was, in rows of data
@@ -44,6 +45,17 @@ def with_own_consequents(system: FuzzySystem) -> FuzzySystem:
             outputs[index] = output.replace(terms=named)
             chosen |= {key: key[1].replace(term=k) for k, key in enumerate(found)}
     return system.replace(outputs=outputs, rules=_concluding(system, chosen))
+
+
+def with_linear_fit(system: FuzzySystem, rows: Examples, wanted: list[bool]) -> FuzzySystem:
+    """Each wanted output that is a mean of linear consequents becomes the linear fit."""
+    outputs = list(system.outputs)
+    for index, params in enumerate(linear_fit(rows.x, rows.y).tolist()):
+        output = outputs[index]
+        is_linear = all(term.shape == "linear" for term in output.terms)
+        if wanted[index] and is_linear and output.method == "weighted_average":
+            outputs[index] = output.replace(terms=[t.replace(params=params) for t in output.terms])
+    return system.replace(outputs=outputs)
 
 
 def _concluding(

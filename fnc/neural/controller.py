@@ -3,27 +3,34 @@
 from collections.abc import Collection
 from itertools import zip_longest
 
+import numpy as np
+
+from fnc.arrays import Floats
 from fnc.errors import suggest
 from fnc.models.fuzzy import FuzzySystem
 from fnc.models.neural.network import FuzzyNetwork, Head
 from fnc.neural.classical import MamdaniStage, RulesStage, SugenoStage
 from fnc.neural.graph import Graph, Node, Reader
-from fnc.neural.stages import ModulesStage, Scale, defuzzifier_stage
+from fnc.neural.linear import bulk_scale
+from fnc.neural.stages import FusedStage, ModulesStage, Scale, clamped, defuzzifier_stage
 from fnc.neural.terms import Terms
 
 Controller = FuzzySystem | FuzzyNetwork
 PARTS = ("terms", "rules", "defuzzifier")
 
 
-def trainable(model: Controller, frozen: Collection[str], scale: Scale) -> "Trainable":
+def trainable(
+    model: Controller, frozen: Collection[str], scale: Scale, x: Floats | None = None
+) -> "Trainable":
+    """`x` are rows of inputs, which set the scale of a fused input's weights."""
     known = [*PARTS, "conclusions", *(signal.name for signal in model.inputs)]
     for part in frozen:
         if part not in known:
             raise ValueError(f"freeze: there is no part '{part}'; {suggest(part, known)}")
-    scales = [Scale(*pair) for pair in zip(scale.middle, scale.unit, strict=True)]
     if isinstance(model, FuzzySystem):
-        return _System(model, frozen, scales)
-    return _Network(model, frozen, scales)
+        return _System(model, frozen, scale.columns())
+    given = bulk_scale(np.array([s.range for s in model.inputs]).T if x is None else x)
+    return _Network(model, frozen, scale.columns(), given)
 
 
 class Trainable:
@@ -34,9 +41,10 @@ class Trainable:
         is_sampled = isinstance(model, FuzzyNetwork) and bool(model.samples)
         self.is_free = {part: part not in frozen for part in PARTS}
         self.is_free["terms"] &= not is_sampled
+        signals = model.line_inputs if isinstance(model, FuzzyNetwork) else model.inputs
         self.terms = [
             Terms(self.graph, s.terms, s.range, self.is_free["terms"] and s.name not in frozen)
-            for s in (model.line_inputs if isinstance(model, FuzzyNetwork) else model.inputs)
+            for s in signals[: len(model.inputs)]
         ]
         self.inputs = model.inputs
 
@@ -85,9 +93,13 @@ class _System(Trainable):
 
 
 class _Network(Trainable):
-    def __init__(self, model: FuzzyNetwork, frozen: Collection[str], scales: list[Scale]) -> None:
+    def __init__(
+        self, model: FuzzyNetwork, frozen: Collection[str], scales: list[Scale], given: Scale
+    ) -> None:
         super().__init__(model, frozen)
         self.model, graph, is_free = model, self.graph, self.is_free
+        self.scales = scales
+        self.fused = [FusedStage(graph, each, "terms" not in frozen, given) for each in model.fused]
         self.modules = [
             ModulesStage(graph, head.modules, bool(model.samples), is_free["rules"])
             for head in model.heads
@@ -100,7 +112,7 @@ class _Network(Trainable):
         ]
 
     def outputs(self) -> list[Node]:
-        grades = self._grades()
+        grades = [*self._grades(), *(stage() for stage in self.fused)]
         levels = [modules(grades) for modules in self.modules] or [
             [
                 self.graph.any_of([strength for strength, then in fired if then.term == term])
@@ -108,7 +120,9 @@ class _Network(Trainable):
             ]
             for output, fired in zip(self.model.outputs, self.rules(grades), strict=True)
         ]
-        return [end(own) for end, own in zip(self.ends, levels, strict=True)]
+        values = [end(own) for end, own in zip(self.ends, levels, strict=True)]
+        # The fused rules start straight, and leave it to the clamp to make a sharp limit.
+        return list(map(clamped, values, self.model.outputs, self.scales)) if self.fused else values
 
     def trained(self, read: Reader) -> FuzzyNetwork:
         modules = [stage.trained(read) for stage in self.modules]
@@ -117,4 +131,5 @@ class _Network(Trainable):
             for own, end in zip_longest(modules, self.ends)
         ]
         inputs, rules = self._trained_inputs(read), self.rules.trained(read)
-        return self.model.replace(inputs=inputs, rules=rules, heads=heads)
+        fused = [stage.trained(read) for stage in self.fused]
+        return self.model.replace(inputs=inputs, fused=fused, rules=rules, heads=heads)

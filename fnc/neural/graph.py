@@ -97,6 +97,9 @@ class Graph:
         """A max that always gives its true derivative."""
         return self.apply(MAX, *values)
 
+    def clip(self, value: Value, low: float, high: float) -> Node:
+        return self.apply(MIN, self.apply(MAX, value, low), high)
+
     def all_of(self, grades: Sequence[Value]) -> Node:
         """A min neuron, which passes its error back in the chosen way."""
         return self.apply(AND, *grades) if grades[1:] else self.node(grades[0] if grades else 1)

@@ -1,7 +1,7 @@
 """Runs the chosen method, and keeps the epoch that does best on rows that it did not learn from."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -12,6 +12,14 @@ from fnc.neural import optimisers
 from fnc.neural.given import Examples
 from fnc.neural.graph import Tape
 from fnc.neural.options import Learning
+from fnc.training.baseline import (
+    Score,
+    is_clearly_above,
+    model_values,
+    require_learned,
+    scores_of,
+)
+from fnc.training.validation import run_length
 
 ModelT = TypeVar("ModelT", bound=Tabulated, covariant=True)
 
@@ -19,6 +27,9 @@ EPOCHS = {"lm": 100, "momentum": 300, "evolution": 150}
 _PATIENCE = {"lm": 20, "momentum": 100, "evolution": 50}
 _MOST_FOR_LM = 2000  # parameters; its time grows with their cube
 _FEWEST_TO_SPLIT = 25  # rows
+_FEWEST_WITH_NO_DESIGN = 10  # rows; with no design to stay near, fitting the noise is the danger
+CLEAR_GAIN = 0.8  # of the squared error
+_RESOLUTION = 2e-4  # of the span: the chip's own error hides any gain below this
 _BATCH = 16
 
 
@@ -33,30 +44,79 @@ class Trained(Generic[ModelT]):
     check_rmse: tuple[float, ...] = ()
     training_rmse: tuple[float, ...] = ()
     notes: tuple[str, ...] = ()
+    linear_check_rmse: tuple[float, ...] = ()  # of a linear fit to the same rows
+    linear_training_rmse: tuple[float, ...] = ()
 
     def summary(self) -> list[str]:
-        errors = zip(self.model.outputs, self.start_rmse, self.check_rmse, strict=False)
+        figures = self.start_rmse, self.check_rmse, self.linear_check_rmse
+        how = f" in {self.epochs} epochs ({self.method})" if self.method else ""
         return [
-            f"{output.name}: the checking RMSE went from {before:.4g} to {after:.4g} "
-            f"in {self.epochs} epochs ({self.method})"
-            for output, before, after in errors
-            if self.method
+            f"{output.name}: the checking RMSE went from {before:.4g} to {after:.4g}{how}; "
+            f"a linear fit: {linear:.4g}"
+            for output, before, after, linear in zip(self.model.outputs, *figures, strict=False)
         ]
 
+    def __str__(self) -> str:
+        return "\n".join([*self.notes, *self.summary()])
 
-def split(rows: Examples, check: Examples | None, seed: int) -> tuple[Examples, Examples]:
-    """The rows to learn from, and those that choose the epoch: `check`, or a fifth held out."""
-    if check or len(rows) < _FEWEST_TO_SPLIT:
-        return rows, check or rows
-    order = np.random.default_rng(seed).permutation(len(rows))
-    return rows[order[len(rows) // 5 :]], rows[order[: len(rows) // 5]]
+
+@dataclass(frozen=True)
+class Split:
+    """The rows to learn from, and those that choose the epoch and among models."""
+
+    rows: Examples
+    check: Examples
+
+    def scores(self, model: Tabulated) -> list[Score]:
+        return scores_of(model, (self.rows.x, self.rows.y), (self.check.x, self.check.y))
+
+    def error(self, model: Tabulated) -> float:
+        """The checking RMSE of all outputs together, as a share of their spans."""
+        spans = np.ptp(self.rows.y, axis=0) + 1e-100
+        return float(np.sqrt(np.mean(np.square(rmse(model, self.check) / spans))))
+
+    def clearly_gains(self, model: Tabulated, over: Tabulated) -> bool:
+        """Whether a model is worth more rules or less meaning than the other."""
+        own, other = np.hypot([self.error(model), self.error(over)], _RESOLUTION)
+        return own**2 < CLEAR_GAIN * other**2 and is_clearly_above(other, own, len(self.check))
+
+    def beats(self, model: Tabulated, linear: Tabulated) -> bool:
+        """Whether a model is better than a linear one beyond chance, and loses on no output."""
+        own, other = np.hypot([self.error(model), self.error(linear)], _RESOLUTION)
+        loses = any(score.is_worse for score in self.scores(model))
+        return is_clearly_above(other, own, len(self.check)) and not loses
+
+    def require_learned(self, model: Tabulated, advice: str) -> None:
+        require_learned(model, self.rows.x, self.rows.y, self.scores(model), advice)
+
+    def measured(self, trained: Trained[ModelT], start: Tabulated) -> Trained[ModelT]:
+        """With its errors, and those of `start` and of a linear fit."""
+        model, rows = trained.model, (self.rows.x, self.rows.y)
+        checked, learned = self.scores(model), scores_of(model, rows, rows)
+        return replace(
+            trained,
+            start_rmse=rmse(start, self.check),
+            check_rmse=tuple(score.rmse for score in checked),
+            training_rmse=tuple(score.rmse for score in learned),
+            linear_check_rmse=tuple(score.linear_rmse for score in checked),
+            linear_training_rmse=tuple(score.linear_rmse for score in learned),
+        )
+
+
+def split(rows: Examples, check: Examples | None, seed: int, has_design: bool = True) -> Split:
+    """With no `check`, a fifth is held out. In a slow log, that is whole runs of rows."""
+    if check or len(rows) < (_FEWEST_TO_SPLIT if has_design else _FEWEST_WITH_NO_DESIGN):
+        return Split(rows, check or rows)
+    length = run_length(rows.x / (np.ptp(rows.x, axis=0) + 1e-100))
+    runs = np.random.default_rng(seed).permutation(-(-len(rows) // length))
+    order = (length * runs[:, None] + np.arange(length)).ravel()
+    order = order[order < len(rows)]
+    return Split(rows[order[len(rows) // 5 :]], rows[order[: len(rows) // 5]])
 
 
 def rmse(model: Tabulated, rows: Examples) -> tuple[float, ...]:
-    """A point at which the model has no value counts as the middle of the range, as in the C."""
-    values = model.evaluate(rows.x)
-    values = np.where(np.isnan(values), [output.middle for output in model.outputs], values)
-    return tuple(np.sqrt(np.mean(np.square(values - rows.y), axis=0)).tolist())
+    errors = model_values(model, rows.x) - rows.y
+    return tuple(np.sqrt(np.mean(np.square(errors), axis=0)).tolist())
 
 
 def method_for(tape: Tape, options: Learning) -> str:

@@ -10,6 +10,7 @@ from fnc.models.neural.modules import Form
 
 Routing = Literal["winner", "equal", "proportional"]
 MAX_EPOCHS = 1_000_000
+LEAST_RADIUS = 0.05
 
 
 class RelationOptions(Settings):
@@ -66,6 +67,6 @@ class NeuralOptions(Learning):
 
 
 class ClusterOptions(Learning):
-    radius: float = Field(0.5, ge=0.05, le=2)
+    radius: float = Field(0.5, ge=LEAST_RADIUS, le=2)
     most_rules: int = Field(12, ge=1, le=64)
     hidden: int = Field(3, ge=1, le=64)

@@ -8,7 +8,8 @@ from fnc.data import read_table
 from fnc.designing.variables import Variable
 from fnc.formats.reading import located
 from fnc.models.fuzzy import All, Conclusion, FuzzySystem, Input, Is, Output, Rule
-from fnc.neural.given import Columns, examples_of, signals_of
+from fnc.neural.given import Columns, Examples, examples_of, signals_of
+from fnc.signals import Signal
 
 MAX_TERMS = 64
 
@@ -22,25 +23,39 @@ def rules_from_data(
     """
     table = read_table(data)
     given, wanted = signals_of(table, inputs, outputs)
-    rows, count, signals = examples_of(table, given, wanted), len(given), [*given, *wanted]
+    rows = examples_of(table, given, wanted)
     with located(table.source):
         if not isinstance(terms, int) or not 2 <= terms <= MAX_TERMS:
             raise ValueError(f"the number of terms must be from 2 to {MAX_TERMS}, not {terms}")
-        low, high = np.array([signal.range for signal in signals]).T
-        places = (np.hstack([rows.x, rows.y]) - low) / (high - low) * (terms - 1)
-        nearest = np.rint(places).astype(int)
-        by_fit = nearest[np.argsort(-(1 - abs(places - nearest)).prod(axis=1), kind="stable")]
-        winners = by_fit[np.unique(by_fit[:, :count], axis=0, return_index=True)[1]].tolist()
-        fields = [
-            dict(signal) | {"terms": Variable(range=signal.range, terms=terms).make_terms(False)}
-            for signal in signals
-        ]
-        return FuzzySystem(
-            name=name,
-            inputs=tuple(Input(**each) for each in fields[:count]),
-            outputs=tuple(Output(**each) for each in fields[count:]),
-            rules=tuple(_rule(row[:count], row[count:]) for row in winners),
-        )
+        return _drawn(name, [*given, *wanted], rows, terms)
+
+
+def is_drawn(system: FuzzySystem, rows: Examples) -> bool:
+    """Whether it is just what these rows give, so that nothing in it is a user's own statement."""
+    own, terms = [*system.inputs, *system.outputs], len(system.inputs[0].terms)
+    ends = [(column.min(), column.max()) for column in (*rows.x.T, *rows.y.T)]
+    if [signal.range for signal in own] != ends or not 2 <= terms <= MAX_TERMS:
+        return False
+    signals = [Signal(name=signal.name, range=signal.range, unit=signal.unit) for signal in own]
+    return system == _drawn(system.name, signals, rows, terms)
+
+
+def _drawn(name: str, signals: list[Signal], rows: Examples, terms: int) -> FuzzySystem:
+    count, (low, high) = rows.x.shape[1], np.array([signal.range for signal in signals]).T
+    places = (np.hstack([rows.x, rows.y]) - low) / (high - low) * (terms - 1)
+    nearest = np.rint(places).astype(int)
+    by_fit = nearest[np.argsort(-(1 - abs(places - nearest)).prod(axis=1), kind="stable")]
+    winners = by_fit[np.unique(by_fit[:, :count], axis=0, return_index=True)[1]].tolist()
+    fields = [
+        dict(signal) | {"terms": Variable(range=signal.range, terms=terms).make_terms(False)}
+        for signal in signals
+    ]
+    return FuzzySystem(
+        name=name,
+        inputs=tuple(Input(**each) for each in fields[:count]),
+        outputs=tuple(Output(**each) for each in fields[count:]),
+        rules=tuple(_rule(row[:count], row[count:]) for row in winners),
+    )
 
 
 def _rule(premises: list[int], conclusions: list[int]) -> Rule:

@@ -6,14 +6,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fnc.arrays import Floats
+from fnc.models.fuzzy import Output
 from fnc.models.neural.classical import ClassicalDefuzzifier
 from fnc.models.neural.layers import CentroidNetwork, Layer, Perceptron
 from fnc.models.neural.modules import Module, Modules
-from fnc.models.neural.network import Defuzzifier
+from fnc.models.neural.network import Defuzzifier, FusedInput
 from fnc.neural.graph import Graph, Node, NoGradientError, Reader
-from fnc.neural.terms import Warp
+from fnc.neural.terms import Terms, Warp
 
 _HEAVIEST = 8.0  # of a scaled weight. Larger ones would need more than 16 bits on the chip
+_LEAK = 0.001
 _IN_PLAY = 0.05, 0.8
 _KEPT = 0.25  # of its start, that a module's strongest neuron keeps
 
@@ -26,6 +28,9 @@ class Scale:
 
     def scaled(self, values: Floats) -> Floats:
         return (values - self.middle) / self.unit
+
+    def columns(self) -> list["Scale"]:
+        return [Scale(*pair) for pair in zip(self.middle, self.unit, strict=True)]
 
 
 PLAIN = Scale()
@@ -89,6 +94,34 @@ class PerceptronStage:
 
     def trained(self, read: Reader) -> Perceptron:
         return Perceptron(layers=tuple(layer.trained(read) for layer in self.layers))
+
+
+class FusedStage:
+    """A fused input, and its terms. It reads the graph's inputs as they are, not scaled."""
+
+    def __init__(self, graph: Graph, fused: FusedInput, is_free: bool, given: Scale) -> None:
+        self.graph, self.fused, self.given = graph, fused, given
+        layer = Layer(activation="linear", weights=(fused.weights,), biases=(fused.bias,))
+        self.sum = LayerStage(graph, layer, is_free, given, PLAIN)
+        self.terms = Terms(graph, fused.terms, fused.range, is_free)
+
+    def __call__(self) -> list[Node]:
+        pairs = zip(self.graph.inputs, self.given.columns(), strict=True)
+        (total,) = self.sum([(x - float(own.middle)) / float(own.unit) for x, own in pairs])
+        value = self.graph.clip(total, *self.fused.range)
+        return [self.terms.grade(k, value) for k in range(len(self.fused.terms))]
+
+    def trained(self, read: Reader) -> FusedInput:
+        layer, terms = self.sum.trained(read), self.terms.trained(read)
+        return self.fused.replace(weights=layer.weights[0], bias=layer.biases[0], terms=terms)
+
+
+def clamped(value: Node, output: Output, scale: Scale) -> Node:
+    """A scaled output, held in its range. A little leaks, so rows beyond it still teach."""
+    if not output.clamp:
+        return value
+    low, high = scale.scaled(np.array(output.range)).tolist()
+    return value.graph.dot([value.graph.clip(value, low, high), value], [1 - _LEAK, _LEAK])
 
 
 def scaled_mean(weights: Sequence[Node], values: Sequence[Node], scale: Scale) -> Node:

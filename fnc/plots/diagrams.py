@@ -85,6 +85,10 @@ def _network(model: FuzzyNetwork) -> list[_Layer]:
             _Layer("rule modules", len(modules), read),
             _Layer("levels", stage.neurons, given),
         ]
+    if model.fused:
+        inputs, variables = range(len(model.inputs)), range(len(model.system.inputs))
+        links = {(i, k) for i in inputs for k in variables if k == i or k not in inputs}
+        layers.insert(0, _Layer("with fused", len(variables), links))
     if isinstance(head.defuzzifier, Perceptron):
         layers += [_Layer("sigmoids", len(each.biases)) for each in head.defuzzifier.layers[:-1]]
     return [*layers, _Layer("outputs", len(model.outputs))]

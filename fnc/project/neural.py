@@ -29,7 +29,7 @@ class Neural(Measured, NeuralOptions):
     term_count: int = 7
 
     def obtain(self, base: Source | None, name: str, folder: Path, place: str) -> Source:
-        from fnc.neural.training import controller_of, train_on  # numba is slow to import
+        from fnc.neural.training import advice, controller_of, train_on  # numba is slow to import
 
         data, check, test = self.tables(folder, place)
         if base and (extra := self.model_fields_set & {"inputs", "outputs", "term_count"}):
@@ -52,8 +52,11 @@ class Neural(Measured, NeuralOptions):
         signals = start.inputs, start.outputs
         rows, checking = (examples_of(t, *signals) if t else None for t in (data, check))
         found = _source(train_on(start, rows, checking, self), data, test)
-        if base and not (data or test):
-            found = replace(found, training_rows=base.training_rows, test_rows=base.test_rows)
+        if base and not data:
+            rows_of_base = base.training_rows, found.test_rows or base.test_rows
+            found = replace(found, training_rows=rows_of_base[0], test_rows=rows_of_base[1])
+        if not self.freeze:
+            found = found.tested(advice(self))
         return replace(found, notes=(*(base.notes if base else ()), *found.notes))
 
 
@@ -63,12 +66,14 @@ class Clusters(Measured, ClusterOptions):
     outputs: Columns
 
     def obtain(self, name: str, folder: Path, place: str) -> Source:
+        from fnc.neural.clusters import ADVICE  # numba is slow to import
+
         data, check, test = self.tables(folder, place)
         options = self.model_dump(include=set(ClusterOptions.model_fields))
         trained = neural.cluster_networks(
             data, self.inputs, self.outputs, check=check, name=name, **options
         )
-        return _source(trained, data, test)
+        return _source(trained, data, test).tested(ADVICE)
 
 
 class TableKeys(Settings):

@@ -17,6 +17,7 @@ from fnc.lower.fuzzy import FuzzyLowering
 from fnc.lower.grades import Logarithms
 from fnc.lower.interface import fields_of
 from fnc.lower.kinds import lower_block
+from fnc.lower.neural.network import with_fused
 from fnc.lower.plan import WIDE, Plan, Survey
 from fnc.lower.quantity import Quantity
 from fnc.models.fuzzy import FuzzySystem
@@ -45,7 +46,8 @@ def firing_program(system: FuzzySystem, ports: tuple[Port, ...]) -> Firing:
         entry.result = flags = b.shared("flags", initial=0)
         inputs = [Quantity.of_port(_code(b, port), port) for port in ports]
         context = Context(b, plan, flags, lower_block)
-        grades, rules = _RuleLowering(context, system, inputs, fields_of(system)).lower_rules()
+        values = with_fused(context, system, inputs, fields := fields_of(system))
+        grades, rules = _RuleLowering(context, system, values, fields).lower_rules()
     return Firing(Source(*simplified(b.program()), "firing"), rules, 2**grades.point, grades.top)
 
 

@@ -52,8 +52,8 @@ def fit_scores(
     if source.training_rows:
         linear = [score.linear_rmse for score in source.scores(rows)]
     return tuple(
-        FitScore(port.name, kind, len(rows.x), *errors)
-        for port, *errors in zip(outputs, in_float, in_c, linear, strict=True)
+        FitScore(port.name, kind, len(rows.x), own, compiled, plain)
+        for port, own, compiled, plain in zip(outputs, in_float, in_c, linear, strict=True)
     )
 
 

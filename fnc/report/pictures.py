@@ -10,10 +10,11 @@ from fnc import plots
 from fnc.arrays import Floats
 from fnc.models.dynamic import DynamicModel
 from fnc.models.kinds import Model
+from fnc.models.neural import FuzzyNetwork
 from fnc.plots.canvas import MOST_OUTPUTS, saved, shortened
 from fnc.plots.memberships import with_terms
 from fnc.plots.parts import rule_base, static_part
-from fnc.report.tables import Table, rule_table
+from fnc.report.tables import Table, bounded, rule_table
 
 _LARGEST_SVG = 400_000  # bytes; a busier figure is smaller as pixels
 
@@ -51,6 +52,9 @@ def model_items(
         if with_terms(system):
             trained = " Dashed: before training." if before else ""
             yield picture(plots.terms(model, before), f"The terms{inside}.{trained}")
+        if isinstance(part, FuzzyNetwork) and part.fused:
+            sums = ((each.name, each.formula(part.inputs)) for each in part.fused)
+            yield bounded("The fused inputs", ("Input", "The sum, held within its range"), sums)
         yield rule_table(system)
     along = " along the two inputs that move it most" if part.inputs[2:] else ""
     caption = f"The control surface{inside}{along}, in float. Any holes in the rules are hatched."

@@ -135,7 +135,7 @@ def require_learned(
                 f"'{score.output}' does not depend on the inputs, as far as these rows show: on "
                 f"{score.rows:,} held-out rows the model's RMSE is {score.rmse:.4g}, a linear "
                 f"fit's {score.linear_rmse:.4g}, and a constant's {score.mean_rmse:.4g}. "
-                f"What would help: other inputs, more rows, or {advice}"
+                f"What would help: other inputs, more rows, {advice}"
             )
         if moved < _FLAT * column.std():
             raise VerificationError(

@@ -50,14 +50,14 @@ def make_splits(problem: Problem, seed: int, enough: int) -> list[Split]:
     """
     random = np.random.default_rng(seed)
     used = np.sort(random.permutation(len(problem.rows))[:_MOST_ROWS])
-    runs = np.arange(len(used) - 2) // _run_length(problem.rows.x[used])
+    runs = np.arange(len(used) - 2) // run_length(problem.rows.x[used])
     rounds = np.tile(np.arange(_FOLDS), (runs[-1] // _FOLDS + 1, 1))
     folds = np.pad(random.permuted(rounds, axis=1).ravel()[runs], 1, constant_values=-1)
     wanted = np.unique(folds[1:-1])[: math.ceil(enough * _FOLDS / len(used))]
     return [problem.split(used[folds != k], used[folds == k]) for k in wanted]
 
 
-def _run_length(x: Floats) -> int:
+def run_length(x: Floats) -> int:
     """How many rows in a row are near copies, and so cannot test what each other taught.
 
     That is judged by how many of a row's neighbours in the table are nearer to it than any row

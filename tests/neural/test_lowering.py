@@ -42,7 +42,7 @@ def test_modules_keep_a_classical_defuzzifier(method, tmp_path):
     system = controller(output={"method": method})
     model, x = neural.train(system, rules="modules", samples=9).model, random_points(system, 500)
     assert model.evaluate(x) == pytest.approx(system.with_centroid(9).evaluate(x))
-    trained = neural.train(model, rows(60), epochs=2)
+    trained = neural.train(model, rows(60), epochs=2, freeze="de")
     assert trained.method == "evolution"
     assert fnc.build(trained.model, tmp_path, target="host").ok
 

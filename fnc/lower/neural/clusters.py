@@ -1,12 +1,9 @@
 """Lowers network-driven reasoning: one function for each of its n + 1 networks."""
 
-import numpy as np
-
-from fnc.ir.builder import Builder
 from fnc.ir.expressions import Const, Ref
 from fnc.lower.context import Context
 from fnc.lower.mean import Answer
-from fnc.lower.neural.layers import Lines, Neurons
+from fnc.lower.neural.layers import Neurons
 from fnc.lower.outputs import OutputPlan, deliver
 from fnc.lower.quantity import Quantity
 from fnc.models.neural.clusters import ClusterNetworks
@@ -17,7 +14,7 @@ def lower_clusters(
     context: Context, model: ClusterNetworks, inputs: list[Quantity], fields: list[str]
 ) -> list[tuple[Port, Ref]]:
     b, neurons, count = context.b, Neurons(context.b, context.plan), len(model.memberships)
-    lines = _input_lines(b, inputs, neurons.bits)
+    lines = neurons.inputs(inputs)
     membership = b.shared("membership", count, f"{neurons.one} is 1")
     for rule, network in enumerate(model.memberships):
         name = f"rule_{rule + 1}"
@@ -32,14 +29,3 @@ def lower_clusters(
             total = neurons.output(out, layer.weights[k], layer.biases[k], lines)
             results.append(deliver(context, out, Answer(total, Const(1) > 0)))
     return results
-
-
-def _input_lines(b: Builder, inputs: list[Quantity], bits: int) -> Lines:
-    """Each input from its lowest code, shifted to fill `bits`. Its scale goes into the weights."""
-    array, scales = b.shared("line", len(inputs), "the inputs, each from its lowest code"), []
-    for j, value in enumerate(inputs):
-        shift = bits - value.steps.bit_length()
-        b.set(array[j], value.position << shift if shift >= 0 else value.position >> -shift)
-        scales.append(value.format.scale / 2.0**shift)
-    offsets = [value.low * value.format.scale + value.format.offset for value in inputs]
-    return Lines(array, np.array(scales), np.array(offsets))

@@ -14,8 +14,9 @@ from fnc.lower.fitting import Curve
 from fnc.lower.lookup import curve_function
 from fnc.lower.outputs import OutputPlan
 from fnc.lower.plan import OutOfReachError, Plan
-from fnc.lower.quantity import Quantity
+from fnc.lower.quantity import Format, Quantity
 from fnc.models.neural.layers import Layer
+from fnc.models.neural.network import FusedInput
 
 _DROPPED = 8  # bits of each product, which leaves a sum room; whole bytes are free on AVR
 _SATURATES = 4  # bits: beyond ±16 a sigmoid is 0 or 1
@@ -42,6 +43,30 @@ class Neurons:
 
     def fractions(self, array: Ref, count: int) -> Lines:
         return Lines(array, np.full(count, 1 / self.one))
+
+    def inputs(self, values: list[Quantity]) -> Lines:
+        """Each input from its lowest code, shifted to fill a line. Its scale goes into weights."""
+        array, scales = (
+            self.b.shared("line", len(values), "the inputs, each from its lowest code"),
+            [],
+        )
+        for j, value in enumerate(values):
+            shift = self.bits - value.steps.bit_length()
+            self.b.set(
+                array[j], value.position << shift if shift >= 0 else value.position >> -shift
+            )
+            scales.append(value.format.scale / 2.0**shift)
+        offsets = [value.low * value.format.scale + value.format.offset for value in values]
+        return Lines(array, np.array(scales), np.array(offsets))
+
+    def fused(self, field: str, fused: FusedInput, lines: Lines) -> Quantity:
+        """A linear neuron whose codes span the range of a fused input."""
+        largest = 2**self.bits - 1
+        format = Format(fused.span / 2 / largest, fused.middle)
+        scaled, result = np.array([fused.weights]) / format.scale, self.b.shared(field)
+        ((_, total),) = self._sums(field, scaled, format.exact([fused.bias]), lines, 0)
+        self.b.set(result, clamp(total, -largest, largest))
+        return Quantity(result, format, -largest, largest)
 
     def hidden(self, name: str, layers: Sequence[Layer], lines: Lines) -> Lines:
         for number, layer in enumerate(layers, 1):

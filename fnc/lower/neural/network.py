@@ -19,15 +19,37 @@ from fnc.lower.rules import Strengths
 from fnc.lower.windows import Axis
 from fnc.models.fuzzy import FuzzySystem
 from fnc.models.neural.layers import CentroidNetwork, Perceptron
-from fnc.models.neural.network import FIRING_LEVEL, FuzzyNetwork
+from fnc.models.neural.network import FIRING_LEVEL, FusedInput, FuzzyNetwork
 from fnc.models.universe import output_sets
+from fnc.names import identifier, unused
 from fnc.ports import Port
 
 
 def lower_network(
     context: Context, model: FuzzyNetwork, inputs: list[Quantity], fields: list[str]
 ) -> list[tuple[Port, Ref]]:
-    return _NetworkLowering(context, model, inputs, fields).lower()
+    count, own = len(inputs), list[str]()
+    for each in model.fused:
+        own.append(unused(identifier(each.name), [*fields, *own]))
+    fields = [*fields[:count], *own, *fields[count:]]
+    values = with_fused(context, model.system, inputs, fields)
+    return _NetworkLowering(context, model, values, fields).lower()
+
+
+def with_fused(
+    context: Context, system: FuzzySystem, inputs: list[Quantity], fields: list[str]
+) -> list[Quantity]:
+    """The values of all the inputs of a network's rules, from those of the network."""
+    fused = {k: each for k, each in enumerate(system.inputs) if isinstance(each, FusedInput)}
+    if not fused:
+        return inputs
+    b, neurons, values = context.b, Neurons(context.b, context.plan), list(inputs)
+    lines = neurons.inputs(inputs)
+    with b.stage("fuse_inputs", "The weighted sums of the inputs that rules test."):
+        for k, each in fused.items():
+            b.comment(f"{each.name} = {each.formula(system.inputs[: len(inputs)])}")
+            values.append(neurons.fused(fields[k], each, lines))
+    return values
 
 
 class _NetworkLowering(FuzzyLowering):

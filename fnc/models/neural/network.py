@@ -1,5 +1,6 @@
 """A fuzzy controller in which the rules, the defuzzifier or both are networks."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal, Self
 
@@ -11,7 +12,7 @@ from fnc.models import inference
 from fnc.models.fuzzy import FuzzySystem, Input, Rule, Term
 from fnc.models.neural.base import NetworkModel
 from fnc.models.neural.classical import ClassicalDefuzzifier
-from fnc.models.neural.layers import CentroidNetwork, Perceptron
+from fnc.models.neural.layers import MAX_NEURONS, CentroidNetwork, Perceptron, Weight
 from fnc.models.neural.modules import Modules
 from fnc.models.shapes import grade
 from fnc.schema import Schema
@@ -19,6 +20,20 @@ from fnc.schema import Schema
 FIRING_LEVEL = 2.0**-10  # with every level below this, no rule counts as firing
 
 Defuzzifier = Perceptron | CentroidNetwork | ClassicalDefuzzifier
+
+
+class FusedInput(Input):
+    """A weighted sum of the inputs, held within its range. Rules test it as they do an input."""
+
+    weights: tuple[Weight, ...]
+    bias: Weight
+
+    def __call__(self, x: Floats) -> Floats:
+        return (x @ np.array(self.weights) + self.bias).clip(*self.range)
+
+    def formula(self, inputs: Sequence[Input]) -> str:
+        parts = [f"{k:.4g} {signal.name}" for k, signal in zip(self.weights, inputs, strict=True)]
+        return " + ".join([*parts, f"{self.bias:.4g}"]).replace("+ -", "- ")
 
 
 class Head(Schema):
@@ -29,16 +44,23 @@ class Head(Schema):
 
 
 class FuzzyNetwork(NetworkModel):
-    """Modules read the grades of the terms or, with `samples`, points along each input's range."""
+    """Modules read the grades of the terms or, with `samples`, points along each input's range.
+
+    Rules and modules number the `fused` inputs on from the others.
+    """
 
     kind: Literal["network"] = "network"
     rules: tuple[Rule, ...] = Field(min_length=1)
     samples: tuple[tuple[float, ...], ...] = ()
     heads: tuple[Head, ...]
+    fused: tuple[FusedInput, ...] = Field((), max_length=MAX_NEURONS)
 
     @model_validator(mode="after")
     def _check_whole(self) -> Self:
         require_plain_conclusions(self.system)
+        for each in self.fused:
+            if len(each.weights) != len(self.inputs):
+                raise ValueError(f"the fused input '{each.name}' needs a weight for each input")
         if len(self.heads) != len(self.outputs):
             raise ValueError(f"there are {len(self.outputs)} outputs but {len(self.heads)} heads")
         if len({head.modules is None for head in self.heads}) > 1:
@@ -68,20 +90,25 @@ class FuzzyNetwork(NetworkModel):
     def system(self) -> FuzzySystem:
         """The terms and the rules that the networks stand for."""
         return FuzzySystem(
-            name=self.name, inputs=self.inputs, outputs=self.outputs, rules=self.rules
+            name=self.name,
+            inputs=(*self.inputs, *self.fused),
+            outputs=self.outputs,
+            rules=self.rules,
         )
 
     @cached_property
     def line_inputs(self) -> tuple[Input, ...]:
-        """The inputs, each with a term for every line that modules read."""
+        """The inputs and the fused ones, each with a term for every line that modules read."""
         pairs = zip(self.inputs, self.samples, strict=False)
-        return tuple(signal.replace(terms=hats(points)) for signal, points in pairs) or self.inputs
+        sampled = [signal.replace(terms=hats(points)) for signal, points in pairs]
+        return (*(sampled or self.inputs), *self.fused)
 
     def fuzzy_systems(self) -> list[FuzzySystem]:
         return [self.system]
 
     def levels(self, x: Floats) -> list[Floats]:
         """What each output's defuzzifier reads, as (rows, levels)."""
+        x = np.column_stack([x, *(each(x) for each in self.fused)])
         if not self.heads[0].modules:
             return activations(self.system, x)
         lines = [

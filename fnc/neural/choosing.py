@@ -1,0 +1,175 @@
+"""Choosing the rules on checking rows: as given, as the data revises them, or on fused inputs."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fnc.models.fuzzy import FuzzySystem
+from fnc.models.neural.layers import MAX_NEURONS, Perceptron
+from fnc.models.neural.network import FuzzyNetwork
+from fnc.neural.assembly import staged
+from fnc.neural.classical import output_scales
+from fnc.neural.conclusions import revised, with_linear_fit, with_own_consequents
+from fnc.neural.controller import Controller
+from fnc.neural.fusion import TERMS, Fuser, joined
+from fnc.neural.learning import CLEAR_GAIN, Split, Trained
+from fnc.neural.options import NeuralOptions
+from fnc.neural.ranges import output_range, widened
+from fnc.neural.runs import error_on, tuned
+
+_SHORT = 0.2  # of a linear fit's error: rules that leave more may be the wrong kind for the data
+_FAR = 0.5  # of their error, that fused rules must come below to change a user's rules
+_MOST_ADDED = 5  # fused inputs, beyond one for each output
+_TRIES = 2  # directions in a row that may fail, before no more fused inputs are added
+_MANY_RULES = 100  # more take most of a minute to train, and most of a small chip
+_LEAST_ROWS_PER_RULE = 5  # with fewer, new rows fall in cells that have no rule
+
+
+def with_given_rules(start: Controller, data: Split, options: NeuralOptions) -> Trained[Controller]:
+    """Only where the rules fall far short do rules on fused inputs join them, or replace them."""
+    plain = _plain(start, data, options)
+    model = plain.model
+    if not (_can_fuse(start, options) and _falls_short(model, data)):
+        return plain
+    assert isinstance(model, FuzzyNetwork)
+    fuser = Fuser(model.name, [*model.inputs], [*model.outputs], data, bool(model.heads[0].modules))
+    fused = _fused(fuser, options)
+    is_far_better = data.error(fused.model) < _FAR * data.error(model)
+    if _mends_a_loss(fused, plain, data) or (
+        is_far_better and data.clearly_gains(fused.model, model)
+    ):
+        return _with_both(plain, fused, data, options)
+    return plain
+
+
+def with_drawn_rules(
+    start: FuzzySystem, data: Split, options: NeuralOptions
+) -> Trained[Controller]:
+    """Nobody stated these rules or ranges, so rules on fused inputs may take their place."""
+    if not _can_fuse(start, options):
+        return _plain(start, data, options)
+    x, y = np.vstack([data.rows.x, data.check.x]), np.vstack([data.rows.y, data.check.y])
+    outputs = [
+        output.replace(range=output_range(output, values), clamp=True)
+        for output, values in zip(start.outputs, y.T, strict=True)
+    ]
+    inputs = list(map(widened, start.inputs, x.T))
+    fused = _fused(Fuser(start.name, inputs, outputs, data, options.rules != "keep"), options)
+    fused = replace(fused, notes=(f"the rules test fused inputs: {_formulas(fused.model)}",))
+    rules = len(start.rules)
+    is_sparse = len(data.rows) < _LEAST_ROWS_PER_RULE * rules
+    if (is_sparse and len(inputs) > 2) or (
+        rules > _MANY_RULES and not _falls_short(fused.model, data)
+    ):
+        return fused
+    plain = _plain(start, data, options)
+    gains = data.clearly_gains(fused.model, plain.model) or _mends_a_loss(fused, plain, data)
+    return fused if gains else plain
+
+
+def _plain(start: Controller, data: Split, options: NeuralOptions) -> Trained[Controller]:
+    found = []
+    for each, notes in _starts(start, data, options):
+        trained = tuned(staged(each, options, notes), data, options)
+        found.append(replace(trained, notes=(*notes, *trained.notes)))
+    cost = error_on(data.check, output_scales(start.outputs, data.rows.y))
+    best = found[-1 if cost(found[-1].model) < CLEAR_GAIN * cost(found[0].model) else 0]
+    if isinstance(best.model, FuzzySystem) and "defuzzifier" not in options.freeze:
+        loses = [score.rmse > score.linear_rmse for score in data.scores(best.model)]
+        if (model := with_linear_fit(best.model, data.rows, loses)) != best.model:
+            note = "the rules of an output that lost to a linear fit now all conclude that fit"
+            return replace(best, model=model, notes=(*best.notes, note))
+    return best
+
+
+def _starts(
+    start: Controller, data: Split, options: NeuralOptions
+) -> list[tuple[Controller, list[str]]]:
+    """The rules as given and, if the data disagrees with them, as revised; each with its notes."""
+    if not isinstance(start, FuzzySystem) or {"rules", "conclusions"} & {*options.freeze}:
+        return [(start, [])]
+    is_classical = options.rules == "keep" and options.defuzzifier != "perceptron"
+    if is_classical and "defuzzifier" not in options.freeze:
+        start = with_own_consequents(start)
+        if all(output.is_sugeno for output in start.outputs):
+            return [(start, [])]
+    other = revised(start, data.rows)
+    changed = sum(a != b for a, b in zip(start.rules, other.rules, strict=True))
+    note = f'the data revised what {changed} rule(s) conclude; freeze = "conclusions" keeps them'
+    return [(start, []), (other, [note])] if changed else [(start, [])]
+
+
+def _can_fuse(start: Controller, options: NeuralOptions) -> bool:
+    """Only a perceptron can weigh the new rules against each other, and it needs room for them."""
+    if {"rules", "defuzzifier"} & {*options.freeze}:
+        return False
+    if isinstance(start, FuzzyNetwork):
+        ends = [head.defuzzifier for head in start.heads]
+        levels = [end.fan_in for end in ends if isinstance(end, Perceptron)]
+        if start.fused or len(levels) < len(ends):
+            return False
+    elif options.defuzzifier == "perceptron":
+        levels = [options.samples, *(len(output.terms) for output in start.outputs)]
+    else:
+        return False
+    return max(levels) + len(TERMS) * (len(start.outputs) + _MOST_ADDED) <= MAX_NEURONS
+
+
+def _falls_short(model: Controller, data: Split) -> bool:
+    return any(score.rmse > _SHORT * score.linear_rmse for score in data.scores(model))
+
+
+def _mends_a_loss(fused: Trained[Controller], plain: Trained[Controller], data: Split) -> bool:
+    """Whether the plain rules lose to a linear fit, which fused ones can always give."""
+    is_better = data.error(fused.model) < data.error(plain.model)
+    scores = data.scores(plain.model)
+    return any(s.is_worse or (is_better and s.rmse > s.linear_rmse) for s in scores)
+
+
+def _fused(fuser: Fuser, options: NeuralOptions) -> Trained[Controller]:
+    """Projection pursuit: from the linear fit, one more fused input for as long as that helps."""
+    data, random = fuser.data, np.random.default_rng(options.seed)
+    options, linear = (
+        options.model_copy(update={"freeze": ("rules",)}),
+        fuser.linear(options.hidden),
+    )
+    best, misses = tuned(linear, data, options), 0
+    most = len(linear.outputs) + min(len(linear.inputs), _MOST_ADDED)
+    while misses < _TRIES and len(_network(best).fused) < most:
+        trial = tuned(fuser.grown(_network(best), random), data, options)
+        if data.clearly_gains(trial.model, best.model):
+            best, misses = replace(trial, epochs=best.epochs + trial.epochs), 0
+        else:
+            misses += 1
+    if not data.beats(best.model, linear):
+        return Trained(linear)
+    return replace(best, model=fuser.relabelled(_network(best)))
+
+
+def _with_both(
+    plain: Trained[Controller], fused: Trained[Controller], data: Split, options: NeuralOptions
+) -> Trained[Controller]:
+    """Given rules that add nothing are left out: they would cost cycles, and seem to matter."""
+    model = joined(_network(plain), _network(fused))
+    both = tuned(model, data, options.model_copy(update={"freeze": ("rules", "terms")}))
+    helps = data.clearly_gains(both.model, model)
+    note = (
+        f"the given rules left an RMSE of {_errors(plain.model, data)}, so "
+        f"{len(fused.model.rules)} rules on fused inputs {'join' if helps else 'replace'} them: "
+        f'{_formulas(model)}; freeze = "rules" keeps the given ones alone'
+    )
+    return replace(both, notes=(*plain.notes, note)) if helps else replace(fused, notes=(note,))
+
+
+def _network(trained: Trained[Controller]) -> FuzzyNetwork:
+    assert isinstance(trained.model, FuzzyNetwork)
+    return trained.model
+
+
+def _errors(model: Controller, data: Split) -> str:
+    return ", ".join(f"{score.rmse:.4g}" for score in data.scores(model))
+
+
+def _formulas(model: Controller) -> str:
+    assert isinstance(model, FuzzyNetwork)
+    return "; ".join(f"{each.name} = {each.formula(model.inputs)}" for each in model.fused)

@@ -1,0 +1,191 @@
+"""Rules on fused inputs, which are weighted sums of the inputs.
+
+A min of grades tells only how far the weakest premise holds, and a max only the strongest rule.
+A state feedback is a small difference of large terms, so rules on single inputs lose it before any
+defuzzifier sees it. Here the sum comes first, and the rules divide that.
+"""
+
+from itertools import count, islice
+
+import numpy as np
+
+from fnc.arrays import Floats
+from fnc.models.fuzzy import Conclusion, Input, Is, Output, Rule, Term
+from fnc.models.neural.layers import Perceptron
+from fnc.models.neural.modules import Half, Module, Modules
+from fnc.models.neural.network import FusedInput, FuzzyNetwork, Head
+from fnc.models.shapes import grade
+from fnc.neural.given import Examples
+from fnc.neural.learning import Split
+from fnc.neural.linear import STRAIGHT, gentle_curve, linear_law
+from fnc.neural.stages import PLAIN, layer_of
+
+# A fused input runs from -1 to 1, and P - N is straight within the middle fifth of that.
+_SLOPE, _STRAIGHT_PART = 4.0, 0.2
+_EDGE = STRAIGHT / _SLOPE
+TERMS = (
+    Term(name="N", shape="sig", params=(-_SLOPE, -_EDGE)),
+    Term(name="ZE", shape="dsig", params=(_SLOPE, -_EDGE, _SLOPE, _EDGE)),
+    Term(name="P", shape="sig", params=(_SLOPE, _EDGE)),
+)
+_NEW_SPREAD = 0.25  # the deviation of a new fused input on the rows, where its terms still slope
+_NEW_WEIGHT = 0.1  # of a new level in the perceptron: little harm, but enough for a gradient
+
+
+class Fuser:
+    """Makes networks whose rules test only fused inputs. Each rule has a level of its own."""
+
+    def __init__(
+        self,
+        name: str,
+        inputs: list[Input],
+        outputs: list[Output],
+        data: Split,
+        has_modules: bool,
+    ) -> None:
+        self.name, self.data, self.has_modules = name, data, has_modules
+        self.inputs, self.outputs = [signal.replace(terms=()) for signal in inputs], outputs
+        low, high = np.array([signal.range for signal in inputs]).T
+        self.rows = Examples(data.rows.x.clip(low, high), data.rows.y)
+        self.x = np.vstack([self.rows.x, data.check.x.clip(low, high)])
+
+    def linear(self, hidden: int) -> FuzzyNetwork:
+        """The linear fit: one fused input for each output, which its perceptron reads back."""
+        law, outputs = linear_law(self.rows, self.x), len(self.outputs)
+        t = np.linspace(-1, 1, 101)
+        lean = grade(TERMS[-1], _STRAIGHT_PART * t) - grade(TERMS[0], _STRAIGHT_PART * t)
+        first, second = gentle_curve(lean / lean[-1], t, hidden)
+        perceptrons = []
+        for k, scale in enumerate(law.scale.columns()):
+            reads = np.zeros((outputs, len(TERMS)))
+            reads[k, [0, -1]] = -1 / lean[-1], 1 / lean[-1]
+            weights = np.column_stack([first[:, :1] * reads.ravel(), first[:, 1]])
+            layers = (
+                layer_of("sigmoid", weights, PLAIN, PLAIN),
+                layer_of("linear", second, PLAIN, scale),
+            )
+            perceptrons.append(Perceptron(layers=layers))
+        return self._network(
+            list(map(self._fused, _STRAIGHT_PART * law.sums, count())), perceptrons
+        )
+
+    def grown(self, model: FuzzyNetwork, random: np.random.Generator) -> FuzzyNetwork:
+        """With one more fused input, along a direction drawn evenly from the rows' own spread."""
+        centred = self.x - self.x.mean(axis=0)
+        # The least squares to noise whitens correlated inputs, whatever their units.
+        units = np.ptp(centred, axis=0) + 1e-100
+        weights = (
+            np.linalg.lstsq(centred / units, random.normal(size=len(centred)), 1e-3)[0] / units
+        )
+        weights *= _NEW_SPREAD / ((centred @ weights).std() + 1e-100)
+        own = self._fused(np.append(weights, -self.x.mean(axis=0) @ weights), len(model.fused))
+        perceptrons = [_perceptron(head) for head in model.heads]
+        wider = [
+            _with_lines(each, after=random.normal(0, _NEW_WEIGHT, (_hidden(each), len(TERMS))))
+            for each in perceptrons
+        ]
+        return self._network([*model.fused, own], wider)
+
+    def relabelled(self, model: FuzzyNetwork) -> FuzzyNetwork:
+        """With its output terms where the trained rules have moved them."""
+        return self._network(list(model.fused), [_perceptron(head) for head in model.heads])
+
+    def _fused(self, row: Floats, number: int) -> FusedInput:
+        taken = {signal.name for signal in (*self.inputs, *self.outputs)}
+        free = (name for k in count(1) if (name := f"fused_{k}") not in taken)
+        return FusedInput(
+            name=next(islice(free, number, None)),
+            range=(-1, 1),
+            terms=TERMS,
+            weights=row[:-1].tolist(),
+            bias=row[-1],
+        )
+
+    def _network(self, fused: list[FusedInput], perceptrons: list[Perceptron]) -> FuzzyNetwork:
+        """Rule k concludes term k of each output: a singleton, at the mean of the rule's rows."""
+        first = len(self.inputs)
+        premises = [(j, k) for j in range(len(fused)) for k in range(len(TERMS))]
+        grades = np.array([grade(fused[j].terms[k], fused[j](self.rows.x)) for j, k in premises])
+        means = grades @ self.rows.y / (grades.sum(axis=1, keepdims=True) + 1e-100)
+        names = [f"{fused[j].name}_{TERMS[k].name}" for j, k in premises]
+        modules = [
+            Module(
+                rule=rule,
+                first=rule,
+                halves=(Half(input=first + j, first=k, weights=((1.0,),)),),
+                thresholds=(0.0,),
+            )
+            for rule, (j, k) in enumerate(premises)
+        ]
+        stage = Modules(neurons=len(modules), modules=tuple(modules)) if self.has_modules else None
+        return FuzzyNetwork(
+            name=self.name,
+            inputs=tuple(self.inputs),
+            fused=tuple(fused),
+            outputs=tuple(map(_concluding, self.outputs, [names] * len(self.outputs), means.T)),
+            rules=tuple(
+                Rule(
+                    when=Is(variable=first + j, term=k),
+                    then=tuple(Conclusion(output=o, term=rule) for o in range(len(self.outputs))),
+                )
+                for rule, (j, k) in enumerate(premises)
+            ),
+            heads=tuple(Head(modules=stage, defuzzifier=each) for each in perceptrons),
+        )
+
+
+def joined(given: FuzzyNetwork, fused: FuzzyNetwork) -> FuzzyNetwork:
+    """Both sets of rules. It answers as `fused` does, until its perceptrons learn the others."""
+    terms = [len(output.terms) for output in given.outputs]
+    added = [
+        rule.replace(then=[then.replace(term=terms[then.output] + then.term) for then in rule.then])
+        for rule in fused.rules
+    ]
+    outputs = [
+        output.replace(terms=[*(_reading(t, len(fused.fused)) for t in output.terms), *own.terms])
+        for output, own in zip(given.outputs, fused.outputs, strict=True)
+    ]
+    heads = []
+    for head, own in zip(given.heads, fused.heads, strict=True):
+        levels, network, stage = _perceptron(head).fan_in, _perceptron(own), head.modules
+        if stage and own.modules:
+            moved = [
+                module.replace(rule=len(given.rules) + module.rule, first=levels + module.first)
+                for module in own.modules.modules
+            ]
+            stage = stage.replace(neurons=levels + len(moved), modules=[*stage.modules, *moved])
+        network = _with_lines(network, before=np.zeros((_hidden(network), levels)))
+        heads.append(Head(modules=stage, defuzzifier=network))
+    rules = [*given.rules, *added]
+    return given.replace(fused=fused.fused, outputs=outputs, rules=rules, heads=heads)
+
+
+def _concluding(output: Output, names: list[str], places: Floats) -> Output:
+    shape = "constant" if output.is_sugeno else "singleton"
+    pairs = zip(names, places.clip(*output.range).tolist(), strict=True)
+    return output.replace(terms=[Term(name=n, shape=shape, params=(at,)) for n, at in pairs])
+
+
+def _reading(term: Term, more_inputs: int) -> Term:
+    """A linear consequent has a factor for each input, the fused ones too."""
+    if term.shape != "linear":
+        return term
+    return term.replace(params=(*term.params[:-1], *[0.0] * more_inputs, term.params[-1]))
+
+
+def _perceptron(head: Head) -> Perceptron:
+    assert isinstance(head.defuzzifier, Perceptron)
+    return head.defuzzifier
+
+
+def _hidden(network: Perceptron) -> int:
+    return len(network.layers[0].biases)
+
+
+def _with_lines(
+    network: Perceptron, before: Floats | None = None, after: Floats | None = None
+) -> Perceptron:
+    """The same perceptron, reading more levels with these weights."""
+    first, *others = network.layers
+    weights = np.hstack([part for part in (before, first.weights, after) if part is not None])
+    return network.replace(layers=[first.replace(weights=weights.tolist()), *others])

@@ -1,0 +1,53 @@
+"""What lets sigmoid networks start from a linear fit, and so never lose to it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from fnc.arrays import Floats
+from fnc.neural.given import Examples
+from fnc.neural.stages import Scale
+from fnc.training.baseline import linear_fit, linear_values
+
+_DEVIATIONS = 2.5  # evenly spread rows lie within 1.8, so only tails are left out
+STRAIGHT = 1.317  # the cubic terms of σ(t - c) and σ(t + c) cancel at this c
+_RIDGE = 1e-10  # keeps the weights within 16 bits, at an error below 0.01% of the span
+_BEYOND = 1.1  # of the fit's reach on the rows: new rows go a little further
+
+
+def bulk_scale(values: Floats) -> Scale:
+    """Each column's range, less its tails. Beside those, a loop's log is one point at rest."""
+    mean, reach = values.mean(axis=0), _DEVIATIONS * values.std(axis=0)
+    low = np.maximum(values.min(axis=0), mean - reach)
+    high = np.minimum(values.max(axis=0), mean + reach)
+    return Scale((low + high) / 2, np.where(high > low, (high - low) / 2, 1))
+
+
+@dataclass(frozen=True)
+class LinearLaw:
+    """Output k is `scale.middle[k] + scale.unit[k] * t`, where t is a sum of the inputs."""
+
+    sums: Floats  # (outputs, inputs + 1), with the constant last; t stays within ±1 on the rows
+    scale: Scale
+
+
+def linear_law(rows: Examples, anywhere: Floats) -> LinearLaw:
+    """The linear fit to `rows`. Its sums stay within ±1 at the inputs `anywhere`."""
+    fit = linear_fit(rows.x, rows.y)
+    values = linear_values(fit, anywhere)
+    middle = (values.min(axis=0) + values.max(axis=0)) / 2
+    unit = np.maximum(_BEYOND * np.ptp(values, axis=0) / 2, 1e-3 * np.ptp(rows.y, axis=0) + 1e-100)
+    fit[:, -1] -= middle
+    return LinearLaw(fit / unit[:, None], Scale(middle, unit))
+
+
+def gentle_curve(t: Floats, wanted: Floats, hidden: int) -> tuple[Floats, Floats]:
+    """Two layers that give a nearly straight curve, `wanted`, at points `t` within ±1.
+
+    The first is a weight and a bias for each hidden neuron; the second is their sum.
+    """
+    slope = min(0.4 * hidden, 1.2)  # fewer neurons must stay nearer to their straight middles
+    biases = np.linspace(-1, 1, hidden) * min(STRAIGHT * (hidden - 1), 2.5)
+    second = linear_fit(expit(slope * t[:, None] + biases), wanted[:, None], _RIDGE)
+    return np.column_stack([np.full(hidden, slope), biases]), second
