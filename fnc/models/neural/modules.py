@@ -65,8 +65,9 @@ class Modules(Schema):
         return ("product", "sum") if is_sampled else (self.form, "max")
 
     def levels(self, lines: list[Floats], is_sampled: bool) -> Floats:
-        """`lines` holds (rows, lines) for each input."""
-        levels, operators = np.zeros((len(lines[0]), self.neurons)), self.operators(is_sampled)
+        """`lines` holds (rows, lines) for each input that a module reads."""
+        rows = len(lines[self.modules[0].halves[0].input])
+        levels, operators = np.zeros((rows, self.neurons)), self.operators(is_sampled)
         for module in self.modules:
             halves = [
                 compose(lines[half.input][:, half.lines], np.array(half.weights), *operators)
