@@ -39,7 +39,7 @@ _FIRST_EPOCHS, _FIRST_ROWS = 25, 2000  # for each membership network on its own
 # where the clusters are not the regions that the output needs.
 _LOYALTY, _LESS_LOYALTY = 0.03, 0.001
 _SPARE_RULES = 2  # beside those of the linear fit, to learn what it leaves
-_ROWS_TO_TIE = 25
+_APART = 0.98  # the mean share of a row's own cluster; in one cloud of rows it is near 0.8
 _SHRINK = 0.8  # of a radius that gives too few rules
 _SWING = 0.25  # of a membership that carries a linear fit, to each side of one half
 
@@ -100,9 +100,9 @@ class _Trainer:
         return data.measured(best, start)
 
     def _ties(self, model: ClusterNetworks) -> bool:
-        """Whether it does as well as a linear fit, on enough rows for that not to be luck."""
-        scores = self.data.scores(model)
-        return all(s.rmse <= s.linear_rmse and s.rows >= _ROWS_TO_TIE for s in scores)
+        """Clusters that stand well apart are worth keeping if a linear fit does no better."""
+        are_apart = self.shares[0].max(axis=1).mean() > _APART
+        return are_apart and all(s.rmse <= s.linear_rmse for s in self.data.scores(model))
 
     def _clusters(self) -> tuple[Floats, float]:
         """The centres, and the radius that gave them.

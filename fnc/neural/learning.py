@@ -14,6 +14,7 @@ from fnc.neural.graph import Tape
 from fnc.neural.options import Learning
 from fnc.training.baseline import (
     Score,
+    beats_chance,
     is_clearly_above,
     model_values,
     require_learned,
@@ -84,7 +85,7 @@ class Split:
         """Whether a model is better than a linear one beyond chance, and loses on no output."""
         own, other = np.hypot([self.error(model), self.error(linear)], _RESOLUTION)
         loses = any(score.is_worse for score in self.scores(model))
-        return is_clearly_above(other, own, len(self.check)) and not loses
+        return beats_chance(own, other, len(self.check)) and not loses
 
     def require_learned(self, model: Tabulated, advice: str) -> None:
         require_learned(model, self.rows.x, self.rows.y, self.scores(model), advice)

@@ -13,8 +13,9 @@ from fnc.models.static import StaticModel
 
 _LEAST_MARGIN = 0.04  # of a mean square: however many rows there are, 2% of an RMSE is a tie
 _FLAT = 0.02  # of the data's deviation: a model that moves less is as good as constant
-# On n held-out rows, the best of many fits to pure noise seldom explains 10 / n of the variance.
-_CHANCE_ROWS = 10
+# On n held-out rows, the best of many fits to noise seldom gains 15 / n of the mean square.
+_CHANCE_ROWS = 15
+_LEAST_INDEPENDENT = 10  # rows that any slow log counts as, or a sorted table could show nothing
 
 
 def linear_fit(x: Floats, y: Floats, ridge: float = 0.0) -> Floats:
@@ -63,6 +64,11 @@ def model_values(model: StaticModel, x: Floats) -> Floats:
 def is_clearly_above(rmse: float, other: float, rows: int) -> bool:
     """By over two standard errors of a mean square on so many rows."""
     return rmse > other * sqrt(1 + max(2 * sqrt(2 / rows), _LEAST_MARGIN))
+
+
+def beats_chance(rmse: float, simpler: float, rows: float) -> bool:
+    """Whether the best of a search is below a simpler fit by more than the search itself gives."""
+    return rmse**2 * (1 + _CHANCE_ROWS / rows) < simpler**2
 
 
 @dataclass(frozen=True)
@@ -152,8 +158,8 @@ def _shows_dependence(x: Floats, y: Floats, score: Score) -> bool:
     # Bartlett's correction: in a slow log, many rows in a row count as one.
     alike = max(_autocorrelation(fitted) * _autocorrelation(y - fitted), 0)
     share = (1 - alike) / (1 + alike)
-    by_chance = min(_CHANCE_ROWS / (share * score.rows), 0.5)
-    if score.rmse**2 < (1 - by_chance) * score.mean_rmse**2:
+    independent = np.clip(_LEAST_INDEPENDENT, share * score.rows, score.rows)
+    if beats_chance(score.rmse, score.mean_rmse, independent):
         return True
     inputs, spare = x.shape[1], max(share * len(x) - x.shape[1] - 1, 1)
     ratio = fitted.var() / inputs / ((y - fitted).var() / spare + 1e-300)

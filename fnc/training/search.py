@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from fnc.progress import Task
+from fnc.training.baseline import beats_chance
 from fnc.training.grids import Grid
 from fnc.training.network import Network
 from fnc.training.problem import Split
@@ -69,7 +70,12 @@ class Search:
             used = self._leader().network.partition.inputs
             for subset in dict.fromkeys([used if len(used) > 1 else inputs, inputs]):
                 self._grow(structures.c_means(subset, count) for count in _CLUSTER_COUNTS)
-        return self._leader()
+        leader, simplest = self._leader(), self._trials[0]
+        rows = sum(len(split.held_out) for split in self._splits)
+        is_linear_enough = self._options.order and not beats_chance(
+            leader.error, simplest.error, rows
+        )
+        return simplest if is_linear_enough else leader
 
     def _leader(self) -> Trial:
         return min(self._trials, key=_merit)
