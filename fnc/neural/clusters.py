@@ -62,9 +62,11 @@ def cluster_networks(
         settings, table = ClusterOptions(**options), read_table(data)
         given, wanted = signals_of(table, inputs, outputs)
         checking = None if check is None else examples_of(check, given, wanted)
-        parts = split(examples_of(table, given, wanted), checking, settings.seed, has_design=False)
+        rows = examples_of(table, given, wanted)
+        parts = split(rows, checking, settings.seed, has_design=False)
         with one_thread():
-            return _Trainer(given, wanted, parts, settings).trained(name)
+            trained = _Trainer(given, wanted, parts, settings).trained(name)
+    return replace(trained, training_rows=(rows.x, rows.y))
 
 
 class _Trainer:

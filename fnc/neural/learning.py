@@ -1,7 +1,7 @@
 """Runs the chosen method, and keeps the epoch that does best on rows that it did not learn from."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -47,6 +47,7 @@ class Trained(Generic[ModelT]):
     notes: tuple[str, ...] = ()
     linear_check_rmse: tuple[float, ...] = ()  # of a linear fit to the same rows
     linear_training_rmse: tuple[float, ...] = ()
+    training_rows: tuple[Floats, Floats] | None = field(default=None, repr=False, compare=False)
 
     def summary(self) -> list[str]:
         figures = self.start_rmse, self.check_rmse, self.linear_check_rmse

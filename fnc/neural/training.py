@@ -86,7 +86,7 @@ def train_on(
         found = data.measured(found, start)
         data.require_learned(found.model, advice(options))
         notes += [*found.notes, *_held_back(found.model, data, options)]
-    return replace(found, notes=tuple(notes))
+    return replace(found, notes=tuple(notes), training_rows=(rows.x, rows.y))
 
 
 def advice(options: NeuralOptions) -> str:

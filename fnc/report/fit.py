@@ -39,7 +39,7 @@ def fit_scores(
     folder: Path, library: Library, target: Target, source: Source
 ) -> tuple[FitScore, ...]:
     """The float model and the compiled C on the test rows or, with none, on the training rows."""
-    blocks = tuple(score for part in source.parts for score in _block_scores(part))
+    blocks = tuple(score for part in source.parts for score in block_scores(part))
     if not (source.test_rows or source.training_rows):
         return blocks
     kind, rows = _scored(source)
@@ -57,7 +57,7 @@ def fit_scores(
     )
 
 
-def _block_scores(part: Source) -> list[FitScore]:
+def block_scores(part: Source) -> list[FitScore]:
     if not part.training_rows:
         return []
     kind, rows = _scored(part)

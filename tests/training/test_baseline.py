@@ -5,8 +5,11 @@ import pytest
 
 import fnc
 from fnc import VerificationError, neural
+from fnc.project import obtain, read_project
+from fnc.report.fit import block_scores
 from fnc.report.lines import training_lines
 from fnc.training.baseline import linear_fit, monotone_fit
+from tests.support import ROOT
 from tests.training.support import rmse, sample, train
 
 THREE = {"terms": "sigmoid", "rules": "modules", "defuzzifier": "perceptron", "samples": 5}
@@ -114,3 +117,12 @@ def test_generate_refuses_a_model_that_loses_on_the_test_rows(learner, tmp_path)
     with pytest.raises(VerificationError, match="on 50 test rows"):
         fnc.generate(tmp_path, tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_block_that_is_trained_inside_a_controller_shows_the_linear_fit():
+    (block,) = obtain(read_project(ROOT / "examples" / "master-slave")).parts
+    x, y = block.training_rows
+    linear = np.std(y[:, 0] - np.polyval(np.polyfit(x[:, 0], y[:, 0], 1), x[:, 0]))
+    (score,) = block_scores(block)
+    assert score.line()[1].startswith("opening of 'second'")
+    assert score.line()[1].endswith(f"a linear fit: {linear:.4g})")
