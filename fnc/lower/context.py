@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fnc.ir.builder import Builder
-from fnc.ir.expressions import Const, Ref, select
+from fnc.ir.expressions import Const, Ref
 from fnc.lower.plan import Plan
 from fnc.lower.quantity import Quantity
 from fnc.ports import FLAG_NAMES, Port
@@ -36,6 +36,9 @@ class Context:
 
     def limit(self, variable: Ref, low: int, high: int, bit: int) -> None:
         """Keep a variable within bounds, and raise a flag when that changes it."""
-        with self.b.when((variable < low) | (variable > high)):
-            self.b.set(variable, select(variable < low, low, high))
+        with self.b.when(variable < low):
+            self.b.set(variable, low)
+            self.raise_flag(bit)
+        with self.b.otherwise(), self.b.when(variable > high):
+            self.b.set(variable, high)
             self.raise_flag(bit)

@@ -1,9 +1,11 @@
 """Wraps a lowered model in the entry points of the C interface."""
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 
 from fnc.ir.builder import Builder
-from fnc.ir.expressions import Ref, select
+from fnc.ir.expressions import Condition, Ref
 from fnc.ir.program import Program, Storage
 from fnc.lower.context import Context, flag
 from fnc.lower.kinds import lower_block
@@ -55,8 +57,11 @@ def lower(model: Model, plan: Plan) -> Lowered:
         flags = b.shared("flags", initial=0)
         entry.result = flags
         context = Context(b, plan, flags, lower_block)
-        values = [_checked(context, port) for port in inputs]
-        with b.when(flags < flag(INPUT_FAULT)):
+        codes = [b.shared(port.field, initial=_member(b, "in", port)) for port in inputs]
+        with b.when(reduce(or_, map(_has_failed, codes, inputs))):
+            b.set(flags, flag(INPUT_FAULT))
+        with b.when(flags.equals(0)):
+            values = [_clamped(context, *pair) for pair in zip(codes, inputs, strict=True)]
             results = lower_block(context, model, values, fields_of(model))
             members = [_member(b, "out", port) for port, _ in results]
             for member, (_, code) in zip(members, results, strict=True):
@@ -69,7 +74,6 @@ def lower(model: Model, plan: Plan) -> Lowered:
             b.comment("A sensor has failed: the outputs are safe, and nothing else changes.")
             for member, port in zip(members, outputs, strict=True):
                 b.set(member, port.safe_code)
-            b.set(flags, flag(INPUT_FAULT))
     if model.has_memory:
         with b.entry("init", _NOTES["init"]):
             for action in context.on_init:
@@ -88,14 +92,10 @@ def _member(b: Builder, storage: Storage, port: Port) -> Ref:
     return b.member(storage, port.field, port.limits, note)
 
 
-def _checked(context: Context, port: Port) -> Quantity:
-    """Only a code that is out of range is tested for a fault, so the usual one pays nothing."""
-    b = context.b
-    code = b.shared(port.field, initial=_member(b, "in", port))
-    (low, high), (lowest_sound, highest_sound) = port.working_codes, port.sound_codes
-    with b.when((code < low) | (code > high)):
-        context.raise_flag(INPUT_CLAMPED)
-        with b.when((code < lowest_sound) | (code > highest_sound)):
-            context.raise_flag(INPUT_FAULT)
-        b.set(code, select(code < low, low, high))
+def _has_failed(code: Ref, port: Port) -> Condition:
+    return (code < port.sound_codes[0]) | (code > port.sound_codes[1])
+
+
+def _clamped(context: Context, code: Ref, port: Port) -> Quantity:
+    context.limit(code, *port.working_codes, INPUT_CLAMPED)
     return Quantity.of_port(code, port)
