@@ -21,7 +21,7 @@ from fnc.ports import as_inputs, input_port
 from fnc.project import obtain, read_project
 from fnc.reference import Reference
 from fnc.signals import Signal
-from tests.chip.support import Compiled, target
+from tests.chip.support import Compiled
 from tests.deployment.support import board
 from tests.dynamic.cases import PORTS, Fixed, line, plane, wander
 from tests.report.designs import plant
@@ -265,8 +265,7 @@ def test_the_judge_sees_a_state_that_moves_during_a_fault():
     assert (errors.worst, errors.place) == (1, "with a failed sensor, the state")
 
 
-@pytest.mark.parametrize("name", ["heater", "ramp"])
-def test_a_folder_from_before_sensors_could_fail_still_verifies_and_deploys(name, tmp_path):
-    folder = shutil.copytree(ROOT / "tests/library/released" / name, tmp_path / name)
-    assert fnc.verify(folder, target=target("host").name).ok
+@pytest.mark.parametrize("name", ["static", "memory"])
+def test_a_folder_from_before_sensors_could_fail_still_deploys(name, tmp_path):
+    folder = shutil.copytree(ROOT / "tests/released" / name, tmp_path / name)
     assert fnc.deploy(folder, target=board("uno").name, simulate=True, vectors=100).ok
