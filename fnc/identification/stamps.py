@@ -29,6 +29,7 @@ _PERHAPS_TIME = re.compile(r"ts?|temps|clock")
 _COUNTER = re.compile(r"steps?|index|idx|count|counter|samples?|ticks?")
 _UNSTATED = (1.0, 1e-3, 1e-6)  # seconds, or an Arduino's millis() or micros()
 _UNIX_TIME = (1e9, 4e9)  # in seconds: the years 2001 to 2096
+_SERIAL_DAYS = (3.6e4, 7.3e4), (7.3e5, 7.7e5)  # this century, in a spreadsheet and in MATLAB
 _ROLL_OVER = 2.0**32  # of micros(), after 72 minutes
 
 
@@ -65,6 +66,8 @@ def read_stamps(table: Table, index: int, is_named: bool) -> Stamps:
     for unit in (1e-3, 1e-6, 1e-9):
         if _UNIX_TIME[0] < times[0] * unit < _UNIX_TIME[1]:
             return Stamps(name, times, (unit,))
+    if step < 0.1 and any(first < times[0] < last for first, last in _SERIAL_DAYS):
+        return Stamps(name, times, (1.0, clocks.DAY))
     is_unix = _UNIX_TIME[0] < times[0] < _UNIX_TIME[1] and step < 100  # micros() steps further
     return Stamps(name, times, (1.0,) if is_unix else _UNSTATED)
 

@@ -7,6 +7,7 @@ import numpy as np
 from fnc.arrays import Floats, Ints
 from fnc.data import Table
 from fnc.errors import InputError
+from fnc.identification.clocks import DAY
 from fnc.identification.stamps import Stamps, find_time, read_stamps
 
 SAME_PERIOD = 0.02  # a share that is far below the error in any identified time constant
@@ -15,7 +16,12 @@ _CATCH_UP = 4  # a stamp is only late if the clock is back in step within so man
 _BUNCHED = 0.2  # of the period: rows so close together were stamped as one
 _NOTED_JITTER = 0.01
 _SURELY_SECONDS = 2, 10  # steps below these, in whole and in other numbers, are no millis()
-_UNIT_NAMES = {1e-3: "milliseconds", 1e-6: "microseconds", 1 / 60: "minutes and seconds"}
+_UNIT_NAMES = {
+    1e-3: "milliseconds",
+    1e-6: "microseconds",
+    1 / 60: "minutes and seconds",
+    DAY: "days",
+}
 
 
 def sample_period(
@@ -87,6 +93,8 @@ def _unit(stamps: Stamps, step: float, stated: float | None) -> float | None:
         return stamps.units[0] if stamps.units else None
     if stated:  # the nearest, which need not agree
         return min(stamps.units, key=lambda unit: abs(np.log(abs(step) * unit / stated)))
+    if DAY in stamps.units:
+        return None
     is_whole = not (stamps.times % 1).any()
     return 1.0 if step < _SURELY_SECONDS[0 if is_whole else 1] else None
 

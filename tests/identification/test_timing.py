@@ -30,6 +30,7 @@ COLUMNS = [
     *((name, 1232 + 20 * TICKS, 0.02) for name in ["time", "t", "millis()", "timems", "ms"]),
     ("time", 4_294_000_000 + 5000 * TICKS, 0.005),
     ("micros", (4_294_000_000 + 5000 * TICKS) % 2**32, 0.005),
+    ("timestamp", 45355.5 + TICKS / 1440, 60),
     ("time_min", 0.5 * TICKS, 30),
     ("timestamp", 1.7e9 + 5 * TICKS, 5),
     ("timestamp", 1.7e12 + 100 * TICKS, 0.1),
