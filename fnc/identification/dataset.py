@@ -15,6 +15,7 @@ from fnc.identification.smoothing import smoothed
 PADDING = MAX_DELAY + MAX_LAGS  # copies of a log's first row, which long lags may read
 REACH = 3.0  # the logged range is -1 to 1, and signals are clamped one span beyond it
 FOLDS = 5
+ROWS_FOR_FREE_RUN = 50  # fewer cannot validate one
 _LONGEST = 40_000  # rows of a stretch
 _WARM_UP = 200
 _UNSCORED = (0.08, 100)  # the start of a log only warms up: this share of it, up to so many rows

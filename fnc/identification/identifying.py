@@ -8,8 +8,8 @@ import numpy as np
 from fnc.arrays import Floats
 from fnc.data import Table
 from fnc.errors import InputError
-from fnc.identification.dataset import Dataset, make_dataset
-from fnc.identification.evidence import Evidence, evidence
+from fnc.identification.dataset import ROWS_FOR_FREE_RUN, Dataset, make_dataset
+from fnc.identification.evidence import Evidence, FitErrors, evidence, shows_response
 from fnc.identification.export import to_model
 from fnc.identification.fitting import Fit
 from fnc.identification.logs import Logs, read_logs
@@ -19,13 +19,9 @@ from fnc.identification.search import Search
 from fnc.models.narx import Narx
 from fnc.training.workers import one_blas_thread
 
-_ROWS_FOR_FREE_RUN = 50
 _MOST_ORDER = 10
 _POOR = 0.5  # the share of the output's deviation that a model may miss, noise aside
 _HOPELESS = 0.8  # the same, noise and all
-_FELT = 0.5  # of the error: the least that an input must move the model by
-# Where only the fit speaks for a response, it must be closer than a drift is fitted by chance.
-_EXACT, _NEEDED = 0.15, 2.0  # in place of _POOR and _FELT
 _STILL = 0.02  # an input that varies by less than this share of its level is only noise
 
 
@@ -73,7 +69,7 @@ def identify_tables(
 def _dataset(logs: Logs, options: IdentifyOptions, notes: list[str]) -> Dataset:
     shortest = min(map(len, logs.training + logs.checking))
     lead = max(min(shortest // 8, _MOST_ORDER), options.output_lags or 0)
-    short = sum(map(len, logs.training)) < _ROWS_FOR_FREE_RUN
+    short = sum(map(len, logs.training)) < ROWS_FOR_FREE_RUN
     if max((*options.delay, lead)) > shortest // 2:
         raise InputError(f"too few rows: a log of {shortest} cannot show such long lags")
     data = make_dataset(logs, lead, not (options.one_step or short))
@@ -135,23 +131,13 @@ def _judged(
     values = np.concatenate(training)
     spread, level = float(values[:, -1].std()), values.mean(axis=0)
 
-    def misses(rmse: float, share: float) -> bool:
-        return rmse**2 - noise**2 > share**2 * (spread**2 - noise**2) or rmse > _HOPELESS * spread
-
-    def responds_to(input: int) -> bool:
-        """The less that the log shows by itself, the more the model must rest on this input."""
-        if shown[input] is Evidence.CLEAR:
-            return True
-        is_short = len(values) < _ROWS_FOR_FREE_RUN  # so its free run was not validated
-        if is_short and model.depth > data.order and not shown[input]:
-            return False  # among so many delays, one fits by chance
-        share, part = (_POOR, _FELT) if shown[input] and not is_short else (_EXACT, _NEEDED)
-        stilled = [np.where(np.arange(len(level)) == input, level, log) for log in training]
+    missed = worst**2 - noise**2 > _POOR**2 * (spread**2 - noise**2) or worst > _HOPELESS * spread
+    own = FitErrors(error, min(error, _rms(residuals)), noise, spread)
+    responds = []
+    for input, found in enumerate(shown):
+        stilled = [np.where(np.arange(len(level)) == input, log[0], log) for log in training]
         driven = _rms(_residuals(model, stilled, True) - residuals)
-        return not misses(error, share) and driven > part * error
-
-    missed = misses(worst, _POOR)
-    responds = tuple(map(responds_to, range(data.inputs)))
+        responds.append(shows_response(found, logs.training, own, driven, model.depth))
     still = bool((values.std(axis=0) < _STILL * np.abs(level))[:-1].all())
     if still and not any(responds) and noise > _POOR * spread:
         raise InputError(
@@ -170,5 +156,5 @@ def _judged(
             "cannot predict one. There may be none, or too little excitation: log larger steps"
         )
     poor = missed or not any(responds)
-    logged = model.logged.replace(noise=noise, error=error, poor=poor, responds=responds)
+    logged = model.logged.replace(noise=noise, error=error, poor=poor, responds=tuple(responds))
     return to_model(name, logs, fit, trusted=not poor).replace(logged=logged)

@@ -64,6 +64,13 @@ def test_no_method_tunes_it(kind, rows):
             fnc.tune(result, method=method)
 
 
+@pytest.mark.parametrize("before", [1, 20])
+def test_one_noisy_step_shows_a_response(before):
+    u = 1.0 * (np.arange(200) >= before)
+    y = plants.lag(u, 0.95, 0.5) + np.random.default_rng(0).normal(0, 0.1, 200)
+    assert identified(u, y).model.logged.responds == (True,)
+
+
 def test_a_noisy_response_is_tuned():
     result = identified(*plants.log("first order", np.random.default_rng(0), 1000, 2).T)
     assert result.poor and fnc.tune(result, iterations=5).pid.ki > 0
