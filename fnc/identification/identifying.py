@@ -132,7 +132,9 @@ def _judged(
     spread, level = float(values[:, -1].std()), values.mean(axis=0)
 
     missed = worst**2 - noise**2 > _POOR**2 * (spread**2 - noise**2) or worst > _HOPELESS * spread
-    own = FitErrors(error, min(error, _rms(residuals)), noise, spread)
+    # A step test's own error counts the rest before it, which has no noise.
+    measured = _rms(residuals) if data.step_test else error
+    own = FitErrors(measured, min(measured, _rms(residuals)), noise, spread)
     responds = []
     for input, found in enumerate(shown):
         stilled = [np.where(np.arange(len(level)) == input, log[0], log) for log in training]
