@@ -77,7 +77,7 @@ class Verification:
                 ("Flash", f"{self.flash_bytes:,} bytes"),
                 ("RAM", f"{self.ram_bytes:,} bytes, stack included"),
             ]
-        optional = ("Period", self.period), ("Failed sensor", self.on_fault)
+        optional = ("Deadline", self.period), ("Failed sensor", self.on_fault)
         return lines + [(label, text) for label, text in optional if text]
 
     def _error_lines(self, basis: str) -> list[tuple[str, str]]:
