@@ -176,12 +176,14 @@ def _of_runs(
     for codes in (calm, rough):
         broken = cases_for(lowered, codes, takes_over=True)
         found.append(judge.errors(broken, run(broken), rng))
+    wild_jumps, hard = found[-1].at_jumps, judge.hard_steps(cases, results, rng)
+    found += [judge.errors_from(*hard, rng)] if len(hard[0]) else []
     worst, problems = max(found, key=lambda each: each.miss(tolerance)), []
     if worst.miss(tolerance) > 1:
         cause = describe(worst, lowered, tolerance)
         problems.append(f"{cause}, and the tolerance is {100 * tolerance:g}%")
-    if found[-1].at_jumps > 2 * MOST_JUMPS:
-        problems.append(f"{found[-1].at_jumps:.1%} of random steps lie at jumps")
+    if wild_jumps > 2 * MOST_JUMPS:
+        problems.append(f"{wild_jumps:.1%} of random steps lie at jumps")
     jumped, largest = max(each.at_jumps for each in found), max(found, key=lambda each: each.worst)
     excuse = f"up to {jumped:.2%} of steps, at a switch or a jump of a block"
     return Accuracy(

@@ -23,6 +23,12 @@ def around(
         each = count // len(groups)
         exact = to_codes(ports, spots)[: each // _ON_THE_SPOT]
         centres = to_codes(ports, spots[rng.integers(len(spots), size=each - len(exact))])
-        reach = (high - low) * np.exp2(rng.uniform(_NEAREST, _FARTHEST, (len(centres), 1)))
-        rows += [exact, centres + np.rint(reach * rng.uniform(-1, 1, centres.shape)).astype(int)]
+        moves = np.rint((high - low) * offsets(len(centres), len(ports), rng))
+        rows += [exact, centres + moves.astype(np.int64)]
     return np.concatenate(rows).clip(low, high)
+
+
+def offsets(count: int, width: int, rng: np.random.Generator) -> Floats:
+    """Random moves as shares of the ranges, with as many at each scale of distance."""
+    reach = np.exp2(rng.uniform(_NEAREST, _FARTHEST, (count, 1)))
+    return reach * rng.uniform(-1, 1, (count, width))

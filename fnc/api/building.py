@@ -14,6 +14,7 @@ from fnc.budgeting import within_budget
 from fnc.checking import findings
 from fnc.defaults import TARGET
 from fnc.errors import VerificationError
+from fnc.identification.response import require_sensing
 from fnc.library.contents import (
     Library,
     c_name,
@@ -27,6 +28,7 @@ from fnc.library.manifest import Budget
 from fnc.loop.controllers import fits_a_loop, require_loop
 from fnc.loop.simulation import check_periods, simulate_library
 from fnc.loop.verdict import Verdict, judge_loop
+from fnc.models.narx import Narx
 from fnc.notes import tell
 from fnc.plants import Plant
 from fnc.project import Source
@@ -140,6 +142,8 @@ def library_of(
 ) -> tuple[Library, Verdict | None]:
     """The audited library, and the verdict on its loop if it has a plant."""
     source = resolved.source
+    if isinstance(resolved.model, Narx):
+        require_sensing(resolved.model)
     name = c_name(resolved.name) if name is None else checked_name(name)
     plant = _loop_plant(resolved)
     percent = resolved.tolerance(tolerance)

@@ -10,7 +10,8 @@ from fnc.checking import Finding, findings
 from fnc.data import read_table
 from fnc.errors import InputError
 from fnc.formats import save
-from fnc.identification.predicting import predict
+from fnc.identification.predicting import check_log, predict
+from fnc.models.dynamic.controller import Controller
 from fnc.models.inference import as_readings
 from fnc.models.kinds import Model
 from fnc.models.narx import Narx
@@ -99,4 +100,7 @@ def _points(model: Model, points: Any, rows: str | None) -> Floats:
         if rows is None:
             return points
     names = [signal.name for signal in model.inputs]
-    return read_table(points, rows).inputs(names, readings=True)
+    table = read_table(points, rows)
+    if isinstance(model, Narx | Controller):
+        check_log(model, table)
+    return table.inputs(names, readings=True)

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 import fnc
-from fnc import neural
+from fnc import control, neural
 from fnc.accuracy import trials
 from fnc.accuracy.fuzzy import FuzzyStudy
 from fnc.accuracy.study import Study
 from fnc.lower.plan import Survey
+from fnc.models.dynamic.blocks import Delay, Static, Sum
 from fnc.models.fuzzy import All, AnyOf, Is
 from tests.chip.support import Compiled
 from tests.models.build import inp, out, rule, system, term
@@ -98,6 +99,19 @@ def test_a_network_over_bands(tmp_path):
     rules = [rule([None] * i + [k], (i + k) % 2) for i, k in np.ndindex(5, 2)]
     model = neural.train(system(inputs, [SETS], rules), defuzzifier="centroid").model
     assert_within_tolerance(model, tmp_path, near(middles))
+
+
+def test_bands_in_a_block_of_a_controller(tmp_path):
+    """The rules read the last five measurements, so only one course of them meets the bands."""
+    middles = np.random.default_rng(1).uniform(0.2, 0.8, 5)
+    taps = [Sum(name="d0", of={"measurement": 0.37}, offset=0.11)]
+    taps += [Delay(name=f"d{i}", of=f"d{i - 1}") for i in range(1, 5)]
+    rules = Static(
+        name="command", of=[t.name for t in taps], model=banded(middles, "gauss2", CONSTANTS)
+    )
+    model = control.Ports(measurement=(0, 2.3), limits=(0, 1)).wire([*taps, rules])
+    course = (near(middles, 2000)[:, ::-1].ravel() - 0.11) / 0.37
+    assert_within_tolerance(model, tmp_path, np.column_stack([course, course]))
 
 
 def test_a_miss_that_the_audit_finds_goes_back_into_the_sizing(tmp_path, monkeypatch):

@@ -71,6 +71,25 @@ class Layout:
             before[output.name, "now"][rows, 0] = column[rows].clip(*output.range)
         return Moments(meant_by(self.lowered.inputs, cases[:, :width]), phases, before)
 
+    def running(self, codes: Ints, earlier: Ints) -> Moments:
+        """Steps on these input codes, each after a step that gave a row of `earlier`."""
+        phases = np.full(len(codes), RUNNING)
+        return Moments(meant_by(self.lowered.inputs, codes), phases, self.outcome(earlier).after)
+
+    def cell_shares(self, results: Ints) -> Floats:
+        """Where the first word of each cell stands within its extent. Weights are left out."""
+        places = self._places[: len(self.wiring.cells)]
+        return np.column_stack(
+            [(results[:, columns.start] - low) / (high - low) for columns, (low, high) in places]
+        )
+
+    def with_cells(self, results: Ints, shares: Floats) -> Ints:
+        """The results with every word of those cells at such a share."""
+        changed = results.copy()
+        for (columns, (low, high)), share in zip(self._places, shares.T, strict=False):
+            changed[:, columns] = np.rint(low + share * (high - low))[:, None]
+        return changed
+
     def expected(
         self, moments: Moments, step: Callable[[Wiring, State, Floats], Step] = Step
     ) -> tuple[Outcome, dict[str, Floats]]:

@@ -106,14 +106,15 @@ class DynamicStudy(Study):
         judge = StepJudge(self.model, lowered, plan.tolerance)
         cases = [with_handovers(codes, lowered.outputs) for codes in (calm, rough)]
         runs = [(each, reference_results(reference, each)) for each in cases]
-        errors = max(
-            (judge.errors(*run, rng) for run in runs), key=lambda e: e.miss(plan.tolerance)
-        )
+        found, hard = [judge.errors(*run, rng) for run in runs], judge.hard_steps(*runs[0], rng)
+        found += [judge.errors_from(*hard, rng)] if statics else []
+        errors = max(found, key=lambda each: each.miss(plan.tolerance))
         reference.reset()
         run = free_run_error(self.model, lowered, calm, reference.run(calm)) or 0.0
 
         def leverages() -> list[Leverage]:
             moments = [judge.layout.moments(*run) for run in runs]
+            moments += [judge.layout.running(*hard)] if statics else []
             return [leverage(judge.layout, moments, block) for block in statics]
 
         misses = errors.miss(plan.tolerance), run / plan.tolerance

@@ -12,9 +12,10 @@ import numpy as np
 
 from fnc.accuracy.dynamic.leverage import nudged
 from fnc.accuracy.dynamic.moments import Cells, Layout, Moments, Outcome
+from fnc.accuracy.dynamic.steering import steered
 from fnc.accuracy.judge import UNSAFE, unsafe
-from fnc.accuracy.study import Gauge
-from fnc.accuracy.vectors import have_failed, meant_by
+from fnc.accuracy.study import Gauge, Study
+from fnc.accuracy.vectors import have_failed
 from fnc.arrays import Bools, Floats, Ints
 from fnc.lower.interface import Lowered
 from fnc.models.dynamic import DynamicModel
@@ -28,6 +29,7 @@ MOST_DRIFT = 20  # tolerances, by which the moves of a field may typically be of
 _CLEAR_MOVE = 2**-22  # of a field's extent; smaller moves are mostly rounding
 _JUMP = 0.01  # of a block's span, within a code or two of its inputs
 _STARTS, _ROUNDS = 64, 12
+_TARGETS = 32  # of each group of a block's spots
 
 
 @dataclass(frozen=True)
@@ -35,9 +37,9 @@ class StepErrors:
     worst: float  # a share of the span
     place: str  # the output or the state that has it
     inputs: Ints  # the codes of that step
-    drift: float  # the median error in the larger moves of a field, as a share of those
-    drifting: str
-    at_jumps: float  # the share of steps that were not judged
+    drift: float = 0.0  # the median error in the larger moves of a field, as a share of those
+    drifting: str = ""
+    at_jumps: float = 0.0  # the share of steps that were not judged
 
     def miss(self, tolerance: float) -> float:
         """In tolerances."""
@@ -50,6 +52,8 @@ class StepJudge:
         self.wiring, self.cells = self.layout.wiring, self.layout.cells
         self.gauge = Gauge(self.wiring.model, lowered.outputs, tolerance)
         self.reference = Reference(lowered.program)
+        self._places = [f"'{port.name}'" for port in lowered.outputs]
+        self._places += [f"the state of '{cell.owner}'" for cell in self.cells]
 
     def errors(self, cases: Ints, results: Ints, rng: np.random.Generator) -> StepErrors:
         """`cases` ran from init, and gave `results`. The worst steps are then searched."""
@@ -61,21 +65,34 @@ class StepJudge:
         rows = np.flatnonzero(judged & (moments.phases == RUNNING))
         states = moments.before, expected.after, given.after, self._slack(moments, expected)
         drifts = [_drift(cell, *(each[cell.key][rows] for each in states)) for cell in self.cells]
-        codes = cases[:, : len(self.lowered.inputs)]
+        owner = self._places[len(self.lowered.outputs) + int(np.argmax(drifts))]
+        codes, earlier = cases[:, : len(self.lowered.inputs)], np.roll(results, 1, axis=0)
+        worst = self._worst(codes, earlier, errors, rows, rng)
+        return replace(worst, drift=max(drifts), drifting=owner, at_jumps=float(1 - judged.mean()))
+
+    def hard_steps(self, cases: Ints, results: Ints, rng: np.random.Generator) -> tuple[Ints, Ints]:
+        """Input codes and the results before them, in which static blocks are at their hardest."""
+        running = self._without_faults(cases, results)[1]
+        steps = [(cases[:0, : len(self.lowered.inputs)], results[:0])]
+        for block in (each for each in self.wiring.blocks if isinstance(each, Static)):
+            for spots in _study_of(block).spots():
+                targets = rng.permutation(spots)[:_TARGETS]
+                steps.append(steered(self.layout, block, targets, running, rng))
+        return np.concatenate([codes for codes, _ in steps]), np.concatenate([r for _, r in steps])
+
+    def errors_from(self, codes: Ints, earlier: Ints, rng: np.random.Generator) -> StepErrors:
+        """The same for single steps on the reference, each after a row of `earlier`."""
+        return self._worst(codes, earlier, self._step(codes, earlier), np.arange(len(codes)), rng)
+
+    def _worst(
+        self, codes: Ints, earlier: Ints, errors: Floats, rows: Ints, rng: np.random.Generator
+    ) -> StepErrors:
+        """The worst of `errors`, or of a search from the worst of these rows."""
         starts = rows[np.argsort(-errors[rows].max(axis=1), kind="stable")[:_STARTS]]
-        found, worse = self._search(moments[starts], codes[starts], results[starts - 1], rng)
+        found, worse = self._search(codes[starts], earlier[starts], rng)
         codes, errors = np.concatenate([codes, found]), np.concatenate([errors, worse])
-        names = [f"'{port.name}'" for port in self.lowered.outputs]
-        owners = [f"the state of '{cell.owner}'" for cell in self.cells]
         row, column = divmod(int(errors.argmax()), errors.shape[1])
-        return StepErrors(
-            float(errors[row, column]),
-            (names + owners)[column],
-            codes[row],
-            max(drifts),
-            owners[int(np.argmax(drifts))],
-            float(1 - judged.mean()),
-        )
+        return StepErrors(float(errors[row, column]), self._places[column], codes[row])
 
     def chip_error(self, cases: Ints, results: Ints, judged: float) -> float:
         """The worst error with the outputs' rounding, where `judged` is the worst without."""
@@ -106,7 +123,7 @@ class StepJudge:
             return None
         row, column = np.argwhere(is_wrong)[0]
         place = [*(f"'{port.name}'" for port in outputs), "the state"][column]
-        return StepErrors(UNSAFE, f"with a failed sensor, {place}", codes[row], 0.0, "", 0.0)
+        return StepErrors(UNSAFE, f"with a failed sensor, {place}", codes[row])
 
     def _without_faults(self, cases: Ints, results: Ints) -> tuple[Ints, Ints]:
         """The run as the float model sees it. A start during a fault waits for a sound step."""
@@ -140,22 +157,18 @@ class StepJudge:
                     slack[key] += np.abs(cell - expected.after[key])
         return slack
 
-    def _search(
-        self, moments: Moments, codes: Ints, earlier: Ints, rng: np.random.Generator
-    ) -> tuple[Ints, Floats]:
-        """Climb over the inputs, from states that the run reached. Returns the best, and errors."""
-        ports, states = self.lowered.inputs, earlier[:, len(self.lowered.outputs) + 1 :]
+    def _step(self, codes: Ints, earlier: Ints) -> Floats:
+        results = self.reference.run_from(codes, earlier[:, len(self.lowered.outputs) + 1 :])
+        return self._gaps(self.layout.running(codes, earlier), self.layout.outcome(results))[0]
+
+    def _search(self, codes: Ints, earlier: Ints, rng: np.random.Generator) -> tuple[Ints, Floats]:
+        """Climb over the inputs, from the same states. Returns the best, and their errors."""
 
         def errors(points: Floats) -> Floats:
-            tried, rows = (
-                np.rint(points).astype(np.int64),
-                np.arange(len(points)) % max(len(codes), 1),
-            )
-            results = self.reference.run_from(tried, states[rows])
-            some = replace(moments[rows], x=meant_by(ports, tried))
-            return self._gaps(some, self.layout.outcome(results))[0]
+            rows = np.arange(len(points)) % max(len(codes), 1)
+            return self._step(np.rint(points).astype(np.int64), earlier[rows])
 
-        low, high = np.array([port.working_codes for port in ports]).T
+        low, high = np.array([port.working_codes for port in self.lowered.inputs]).T
         best = climb(lambda x: errors(x).max(axis=1), codes.astype(float), low, high, _ROUNDS, rng)
         return np.rint(best).astype(np.int64), errors(best)
 
@@ -172,9 +185,7 @@ class StepJudge:
         return found
 
     def _jumps(self, block: Static, x: Floats) -> Bools:
-        from fnc.accuracy.kinds import study_of  # which lists the study that uses this
-
-        model, study = block.model, study_of(block.model)
+        model, study = block.model, _study_of(block)
         ports = tuple(self.lowered.outputs[0].replace(stated=False) for _ in model.outputs)
         gauge = Gauge(model, ports, self.gauge.tolerance)
         here = gauge.delivered(study.values(x))
@@ -183,6 +194,12 @@ class StepJudge:
             low, high = (gauge.delivered(study.values(x + sign * way)) for sign in (-1, 1))
             found |= np.abs(high - low) / gauge.scales(here) > _JUMP
         return np.asarray(found.any(axis=1))
+
+
+def _study_of(block: Static) -> Study:
+    from fnc.accuracy.kinds import study_of  # which lists the study that uses this
+
+    return study_of(block.model)
 
 
 def _drift(cell: Cell, before: Floats, expected: Floats, given: Floats, slack: Floats) -> float:
