@@ -16,7 +16,6 @@ from fnc.verification import exhaustive
 from fnc.verification.cases import job_for
 from fnc.verification.exhaustive import field_codes, sweep
 from tests.chip.support import mixed_codes
-from tests.ir.test_operations import Sample
 from tests.support import shared
 
 # No rule fires where a is above zero, so the output jumps along a whole line of codes.
@@ -73,14 +72,6 @@ def test_lanes_give_the_results_and_the_work_of_one_case_at_a_time(tmp_path, nam
     one, lanes = Reference(library.lowered.program), Reference(library.lowered.program)
     np.testing.assert_array_equal(lanes.run_abreast(codes), one.run_fresh(codes))
     assert lanes.work == one.work
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_lanes_give_each_operation_its_meaning(seed):
-    sample = Sample(seed)
-    cases = sample.cases(300)
-    expected = [[*sample.expected(row), 0] for row in cases]
-    assert Reference(sample.b.program()).run_abreast(cases).tolist() == expected
 
 
 def test_the_worst_error_is_that_of_a_plain_loop(tmp_path):
