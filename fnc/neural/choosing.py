@@ -17,7 +17,7 @@ from fnc.neural.options import NeuralOptions
 from fnc.neural.ranges import output_range, widened
 from fnc.neural.runs import error_on, tuned
 
-_SHORT = 0.2  # of a linear fit's error: rules that leave more may be the wrong kind for the data
+_SHORT = 0.25  # of a linear fit's error: rules that leave more may be the wrong kind for the data
 _FAR = 0.5  # of their error, that fused rules must come below to change a user's rules
 _MOST_ADDED = 5  # fused inputs, beyond one for each output
 _TRIES = 2  # directions in a row that may fail, before no more fused inputs are added
