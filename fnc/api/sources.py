@@ -12,6 +12,7 @@ from fnc.models.kinds import Model
 from fnc.notes import tell
 from fnc.plants import Intent
 from fnc.project import Source, obtain, read_project
+from fnc.project.source import Rows
 from fnc.project.toml import Build
 from fnc.training.result import Training
 
@@ -70,6 +71,7 @@ def _resolved(given: ModelLike) -> Resolved:
         model, notes = read(path)
         return Resolved(Source(model, tuple(notes)), path.stem)
     model = given.model if isinstance(given, HasModel) else given
-    return Resolved(
-        Source(model, training=given if isinstance(given, Training) else None), model.name
-    )
+    training = given if isinstance(given, Training) else None
+    rows = getattr(given, "training_rows", None)  # a result of fnc.neural, which is slow to import
+    source = Source(model, training=training, training_rows=rows and Rows(*rows))
+    return Resolved(source, model.name)
