@@ -126,3 +126,12 @@ def test_a_block_that_is_trained_inside_a_controller_shows_the_linear_fit():
     (score,) = block_scores(block)
     assert score.line()[1].startswith("opening of 'second'")
     assert score.line()[1].endswith(f"a linear fit: {linear:.4g})")
+
+
+def test_a_build_of_a_result_in_python_shows_the_linear_fit(tmp_path):
+    x, y = sample(lambda a, b: a * a, 2, 100)
+    trained = neural.cluster_networks(table(x, y), ["a", "b"], "y", epochs=10)
+    (fit,) = fnc.build(trained, tmp_path, target="host").as_json()["fit"]
+    squares = np.linalg.lstsq(np.c_[x, np.ones(100)], y, None)[1]
+    assert fit["linear_rmse"] == pytest.approx(np.sqrt(squares[0] / 100))
+    assert "a linear fit" in str(trained)
