@@ -34,10 +34,12 @@ def _responds(model: Narx, input: int) -> bool:
         return False
     steps = np.tile(model.rest[:-1], (3, _STEP, 1))
     steps[:, :, input] = np.linspace(*logged.input_limits[input], 3)[:, None]
-    height = np.ptp([model.evaluate(step) for step in steps], axis=0).max()
+    runs = np.array([model.evaluate(step) for step in steps])
+    # From end to end, since rules that fit a drift by chance often rise and fall again.
+    height = np.abs(runs[-1] - runs[0]).max()
     if logged.poor and not logged.responds and height < _ABOVE_ERROR * logged.error:
         return False
-    return bool(height > _NEGLIGIBLE * np.ptp(logged.output_range))
+    return bool(np.ptp(runs, axis=0).max() > _NEGLIGIBLE * np.ptp(logged.output_range))
 
 
 def _refusal(model: Narx, inputs: list[int], outcome: str) -> VerificationError:
