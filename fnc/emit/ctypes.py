@@ -28,6 +28,8 @@ class CType:
 
     def literal(self, value: int) -> str:
         """C99 gives a decimal literal a type wide enough for it, so only the sign is marked."""
+        if self == S32 and value == -(2**31):
+            return "INT32_MIN"  # in digits it is minus a 64-bit number
         return str(value) if self.signed else f"{value}U"
 
 

@@ -137,7 +137,8 @@ class ExpressionPrinter:
         if not node.label:
             return Code(ctype.literal(node.value), ctype, "-" if node.value < 0 else "")
         own = narrowest((node.value, node.value))
-        self.macros[node.label] = f"({node.value})" if own.signed else own.literal(node.value)
+        text = own.literal(node.value)
+        self.macros[node.label] = f"({text})" if own.signed else text
         code = Code(node.label, ctype)
         return code if own.signed == ctype.signed else code.cast(ctype)
 

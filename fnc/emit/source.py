@@ -270,11 +270,8 @@ class Source:
             view["offset"] = f"({x_type})({whole} - {self._element(statement.knots, here).text})"
             view["product_type"] = narrowest((0, largest), least=max(32, gain.ctype.bits))
             view["gain"], view["shift"], view["scale"] = gain.text, statement.shift, None
-            if (
-                gain.ctype.bits == 64
-                and view["along"]["ctype"].bits <= 32
-                and 0 < statement.shift <= 32
-            ):
+            are_words = max(x_type.bits, view["along"]["ctype"].bits) <= 32
+            if gain.ctype.bits == 64 and are_words and 0 < statement.shift <= 32:
                 # Each half of the gain apart. Neither part is more than the whole, which is proved.
                 self._printer.primitives.add(scale := Primitive("scale", U32, statement.shift))
                 view["scale"] = scale.name

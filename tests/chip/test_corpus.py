@@ -1,11 +1,13 @@
 """People's real designs, through to C."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
 
 import fnc
 from tests import corpus
-from tests.chip.support import Compiled, assert_bit_exact
+from tests.chip.support import Compiled, assert_bit_exact, assert_nothing_undefined
 from tests.support import shared
 
 
@@ -26,6 +28,17 @@ def test_as_its_own_tool_means_it(entry, tmp_path):
     compiled = Compiled(model, tmp_path)
     assert_within_tolerance(compiled, model, entry.answers("exact")[0])
     assert_bit_exact(tmp_path, compiled.library, ["cortex-m0", "atmega328p"])
+    assert_nothing_undefined(tmp_path, compiled.library)
+
+
+def test_those_with_no_answers_do_nothing_undefined(tmp_path):
+    models = []
+    for entry in corpus.entries("no reference"):
+        with suppress(fnc.InputError):  # a file that is refused gives no C
+            models.append(fnc.load(entry.path))
+    assert models
+    for model in models:
+        assert_nothing_undefined(tmp_path, fnc.generate(model, tmp_path))
 
 
 @pytest.mark.parametrize("entry", corpus.entries("values"), ids=str)
@@ -36,6 +49,7 @@ def test_with_an_exact_universe(entry, tmp_path):
         compiled = Compiled(exact, tmp_path)
         assert_within_tolerance(compiled, exact, entry.answers("exact")[0])
         assert_bit_exact(tmp_path, compiled.library, ["atmega328p"])
+        assert_nothing_undefined(tmp_path, compiled.library)
 
 
 @pytest.mark.parametrize(

@@ -21,10 +21,10 @@ S8, U8, S16, U16 = (-128, 127), (0, 255), (-(2**15), 2**15 - 1), (0, 2**16 - 1)
 S32, U32, ANY = (-(2**31), 2**31 - 1), (0, 2**32 - 1), (-LARGEST, LARGEST)
 INPUTS = (S8, U8, U8, S16, S16, U16, U16, S32, S32, U32, U32, (-300, 40000), (0, 14))
 WIDTHS = (1, 2, 4, 7, 8, 8, 9, 14, 15, 15, 16, 16, 17, 24, 30, 31, 31, 32, 32, 33, 47, 61, 62)
+MISTYPINGS = ("condition as integer", "integer as condition")
 LIBERTIES = (
+    *MISTYPINGS * 3,
     "unfitted operand",
-    "condition as integer",
-    "integer as condition",
     "store to a fixed variable",
     "read before write",
     "array with a value",
@@ -105,15 +105,15 @@ class Expressions:
     def __init__(self, seed, inputs):
         self.random = Random(seed)
         self.choice, self.randint = self.random.choice, self.random.randint
-        self.places, self.functions, self.labels = list(inputs), [], {}
-        self.liberty = self.choice(LIBERTIES) if self.chance(0.4) else None
+        self.inputs, self.places, self.functions, self.labels = inputs, list(inputs), [], {}
+        self.liberty = self.choice(LIBERTIES) if self.chance(0.5) else None
         self.stem = "K_" + seed.replace(" ", "_")
 
     def chance(self, probability):
         return self.random.random() < probability
 
     def dares(self, liberty):
-        return self.liberty == liberty and self.chance(0.2)
+        return self.liberty == liberty and self.chance(0.5 if liberty in MISTYPINGS else 0.2)
 
     def bounds(self, most_bits=62):
         if self.chance(0.4):
@@ -163,8 +163,8 @@ class Expressions:
         return Ref(place.ref.key, tuple(index))
 
     def term(self, depth):
-        if self.dares("condition as integer"):
-            return Term(self.condition(0), (0, 1))
+        if depth == 0 and self.dares("condition as integer"):
+            return Term(self.condition(-1), (0, 1))
         if depth <= 0 or self.chance(0.15):
             return self.leaf(depth)
         if self.functions and self.chance(0.15):
@@ -196,9 +196,11 @@ class Expressions:
             fixed = constant(self.choice([most, self.randint(0, most)]))
             return fixed if self.chance(0.5) else self.inside((self.randint(0, 1), most), depth)
 
-        name = self.choice([*(n for n in RULES if n not in COMPARISONS), "add", "mul", "shr", ""])
+        # Shifts and selections come more often, since in C their operands need not share a type.
+        often = ["add", "mul", "idiom", *["select", "shr", "shl"] * 2]
+        name = self.choice([*(name for name in RULES if name not in COMPARISONS), *often])
         match name:
-            case "":
+            case "idiom":
                 return self.idiom(depth)
             case "neg":
                 terms = [any_value()]
@@ -239,6 +241,10 @@ class Expressions:
             return self.term(depth).node
         if self.chance(0.2):
             return Condition("or", (self.condition(depth), self.condition(depth - 1)))
+        if self.chance(0.3):  # of one C type, so that neither is cast
+            word = self.choice([S16, U16, S32, U32])
+            alike = [place.ref for place in self.inputs if place.bounds == word]
+            return Condition(self.choice(COMPARISONS), tuple(self.random.sample(alike, 2)))
         left = self.term(depth)
         right = self.literal(left.bounds) if self.chance(0.5) else self.term(depth)
         return Condition(self.choice(COMPARISONS), (left.node, right.node))
@@ -260,8 +266,11 @@ class Part(Expressions):
             fields.append(Place(field, bounds, (size,) if size else (), is_writable=True))
         self.places += fields
         self.results = {b.let("result", 0): (0, 0) for _ in range(2)}
-        self.statements(2, self.randint(1, 5))
-        last = [self.term(self.randint(1, 3)) for _ in range(2)]
+        if self.liberty in MISTYPINGS or self.chance(0.15):  # where one operation hides nothing
+            last = [self.term(1) for _ in range(10)]
+        else:
+            self.statements(2, self.randint(1, 5))
+            last = [self.term(self.randint(1, 3)) for _ in range(2)]
         for term in [*map(Term._make, self.results.items()), *last]:
             value = b.let("value", self.integer(term))
             b.set(b.member("out", "y", term.bounds), value)
