@@ -13,6 +13,7 @@ from fnc.ir.intervals import (
     OPPOSITE,
     RULES,
     Interval,
+    capacity,
     hull,
     narrowed,
     require,
@@ -80,6 +81,8 @@ class _Prover:
         written: list[Storage] = ["state"] if name == "init" else []
         written += ["out"] if name == self.program.main else []
         for key, variable in self.program.variables.items():
+            if variable.bounds:
+                require(within(variable.bounds, capacity(variable.bounds)), f"{key} has a C type")
             is_trusted = variable.storage == "state" and self.program.trusts_state
             is_any = variable.storage in GIVEN and not is_trusted
             if held := variable.capacity if is_any else variable.bounds:
