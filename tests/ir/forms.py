@@ -22,15 +22,12 @@ _STRICT = ("-Werror=conversion", "-Werror=sign-compare")
 BUILDS = {
     "host under UBSan, in portable C": ("host", "-ffreestanding", "-U__GNUC__", *UBSAN),
     "AVR": ("atmega2560", *_STRICT, "-Wno-sign-conversion"),  # GCC 5 warns in spite of a cast
-    # Where int has 16 bits, other things overflow. This GCC has no "bounds-strict".
-    "AVR in plain C, under UBSan": (
-        "atmega2560",
-        "-DANY_NO_ASSEMBLY",
-        "-fsanitize=undefined",
-        UBSAN[1],
-    ),
+    "AVR in plain C": ("atmega2560", "-DANY_NO_ASSEMBLY"),
     "Cortex-M0": ("cortex-m0", *_STRICT),
 }
+# Where int has 16 bits, other things overflow. Only its traps count: under UBSan, avr-gcc 5.4 gets
+# some programs with 64-bit products wrong.
+_AVR_UBSAN = ("-DANY_NO_ASSEMBLY", "-fsanitize=undefined", "-fsanitize-undefined-trap-on-error")
 _AVR_TRAP = """
 #ifdef __AVR__
 void abort(void) { __asm__("sts 0xFFFF, r1"); for (;;) {} }
@@ -38,7 +35,7 @@ void abort(void) { __asm__("sts 0xFFFF, r1"); for (;;) {} }
 """
 
 
-def assert_all_forms_agree(program, folder, rows=60, builds=BUILDS):
+def assert_all_forms_agree(program, folder, rows=60):
     """On any bytes in the inputs and the state. A quarter of the rows start from init."""
     random, written = Random(0), Interpreter(program, prove(program))
     codes, states = (_any_words(program, storage, rows, random) for storage in ("in", "state"))
@@ -60,9 +57,11 @@ def assert_all_forms_agree(program, folder, rows=60, builds=BUILDS):
 
     job = _job(Source(simpler, proof, "any"), folder)
     words = with_states(np.pad(codes, ((0, 0), (0, int(program.has_memory)))), states)
-    for build in builds:
-        with loaded_with(job, *BUILDS[build], _APART) as machine:
+    for build, options in BUILDS.items():
+        with loaded_with(job, *options, _APART) as machine:
             assert_right(machine.run(words), build, right.astype(np.int32))
+    with loaded_with(job, "atmega2560", *_AVR_UBSAN, _APART) as machine:
+        machine.run(words)
 
 
 def _any_words(program, storage, rows, random):
