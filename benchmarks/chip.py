@@ -13,10 +13,10 @@ from tempfile import TemporaryDirectory
 import fnc
 from benchmarks import float_baseline
 from benchmarks.workloads import SHARED, mackey_glass, river
-from fnc.accuracy.vectors import to_codes
-from fnc.toolchain import find_target, load
+from fnc.compiler.accuracy.vectors import to_codes
 from fnc.verification.cases import job_for
 from fnc.verification.slowest import slowest
+from fnc.verification.toolchain import find_target, load
 
 RECORD = Path(__file__).with_name("recorded.json")
 WORKLOADS = ("pd7x7 exact", "pd7x7", "pd7x7_sugeno", "anfis4x2", "cluster4x8", "tipper")

@@ -13,12 +13,12 @@ from desktop_timing import run_parts, timed
 from workloads import CONTROLLERS, mackey_glass
 
 import fnc
-from fnc.accuracy.judge import Judge
-from fnc.accuracy.kinds import study_of
-from fnc.reference import Reference
-from fnc.toolchain import find_target, load
+from fnc.compiler.accuracy.judge import Judge
+from fnc.compiler.accuracy.kinds import study_of
+from fnc.compiler.reference import Reference
 from fnc.verification.cases import job_for
 from fnc.verification.exhaustive import sweep
+from fnc.verification.toolchain import find_target, load
 
 _BATCHES = {4_000: 20, 16_000: 10, 64_000: 5, 2**19: 3}  # rows, and repeats
 _LINES = 1024  # of the 65,536 codes of the first input

@@ -7,7 +7,7 @@ import numpy as np
 from jinja2 import Template
 
 from fnc.models.inference import grades
-from fnc.toolchain import Job, load
+from fnc.verification.toolchain import Job, load
 
 FOLDER = Path(__file__).parent / "float_c"
 WORKLOADS = ("pd7x7", "pd7x7_sugeno", "anfis4x2", "cluster4x8")

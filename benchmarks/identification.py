@@ -14,9 +14,9 @@ import numpy as np
 
 import fnc
 from fnc.data import read_table
-from tests.identification import plants
-from tests.identification.plants import rmse
 from tests.support import SHARED
+from tests.training.identification import plants
+from tests.training.identification.plants import rmse
 
 # The file, columns and rows that train; those that test; and the target.
 LOGS = (

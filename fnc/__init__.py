@@ -7,9 +7,9 @@ from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fnc.caches import provide_cache_folder
-from fnc.errors import FncError, InputError, MissingToolError, VerificationError
-from fnc.version import __version__
+from fnc.base.caches import provide_cache_folder
+from fnc.base.errors import FncError, InputError, MissingToolError, VerificationError
+from fnc.base.version import __version__
 
 if TYPE_CHECKING:
     from fnc.api.building import build, generate, verify
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from fnc.api.simulating import simulate
     from fnc.api.tools import doctor, targets
     from fnc.api.tuning import tune
-    from fnc.designing import design
     from fnc.formats import load
+    from fnc.formats.designing import design
     from fnc.project import init
 
 with suppress(OSError):  # with no temporary folder either, what needs no cache still works
@@ -36,7 +36,7 @@ _HOMES = {
     "fnc.api.tuning": ("tune",),
     "fnc.api.models": ("check", "eval", "explain", "export"),
     "fnc.api.tools": ("doctor", "targets"),
-    "fnc.designing": ("design",),
+    "fnc.formats.designing": ("design",),
     "fnc.formats": ("load",),
     "fnc.project": ("init",),
 }

@@ -1,1 +1,4 @@
-"""The Python functions behind the commands. `fnc` exports them."""
+"""The Python functions behind the commands. `fnc` exports them.
+
+It uses every package but `cli`.
+"""

@@ -7,15 +7,14 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from fnc.accuracy.forms import Form, usual_form
 from fnc.api.sources import Centroid, ModelLike, Place, Resolved, resolve
-from fnc.arrays import Floats, Ints
-from fnc.budgeting import within_budget
-from fnc.checking import findings
-from fnc.defaults import TARGET
-from fnc.errors import VerificationError
-from fnc.identification.response import require_sensing
-from fnc.library.contents import (
+from fnc.base.arrays import Floats, Ints
+from fnc.base.defaults import TARGET
+from fnc.base.errors import VerificationError
+from fnc.base.notes import tell
+from fnc.base.schema import checked
+from fnc.compiler.accuracy.forms import Form, usual_form
+from fnc.compiler.library.contents import (
     Library,
     c_name,
     checked_name,
@@ -23,21 +22,22 @@ from fnc.library.contents import (
     library_files,
     make_library,
 )
-from fnc.library.folder import read_folder, write_folder, written_before
-from fnc.library.manifest import Budget
+from fnc.compiler.library.folder import read_folder, write_folder, written_before
+from fnc.compiler.library.manifest import Budget
 from fnc.loop.controllers import fits_a_loop, require_loop
-from fnc.loop.simulation import check_periods, simulate_library
 from fnc.loop.verdict import Verdict, judge_loop
+from fnc.models.checking import findings
 from fnc.models.narx import Narx
-from fnc.notes import tell
 from fnc.plants import Plant
 from fnc.project import Source
 from fnc.report.fit import fit_scores
 from fnc.report.page import report_page
 from fnc.report.summary import Build
-from fnc.schema import checked
-from fnc.toolchain import Target, find_target, missing_tool
+from fnc.training.identification.response import require_sensing
+from fnc.verification.budgeting import within_budget
 from fnc.verification.result import Verification
+from fnc.verification.simulation import check_periods, simulate_library
+from fnc.verification.toolchain import Target, find_target, missing_tool
 from fnc.verification.verifier import verify_library
 
 

@@ -6,17 +6,18 @@ from typing import Any
 
 from fnc.api.plants import find_plant
 from fnc.api.sources import Place
-from fnc.deployment.bench import Bench
-from fnc.deployment.checking import ChipCheck
-from fnc.deployment.flashing import flash_command
-from fnc.deployment.ports import device_of, known_ports
-from fnc.deployment.result import Deployment
-from fnc.errors import InputError
+from fnc.base.errors import InputError
 from fnc.loop.controllers import require_loop
-from fnc.loop.simulation import check_periods, default_scenarios
+from fnc.loop.defaults import default_scenarios
 from fnc.models.kinds import Model
 from fnc.plants import Plant, Scenario
-from fnc.toolchain import find_target
+from fnc.verification.deployment.bench import Bench
+from fnc.verification.deployment.checking import ChipCheck
+from fnc.verification.deployment.flashing import flash_command
+from fnc.verification.deployment.ports import device_of, known_ports
+from fnc.verification.deployment.result import Deployment
+from fnc.verification.simulation import check_periods
+from fnc.verification.toolchain import find_target
 
 MOST_VECTORS = 1_000_000
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from fnc.api.sources import Place
+from fnc.base.errors import InputError
+from fnc.base.schema import checked
 from fnc.data import Table, read_table
-from fnc.errors import InputError
 from fnc.formats import save
 from fnc.formats.files import require_writable
 from fnc.project.trained import fit_table
-from fnc.schema import checked
 from fnc.training.options import TrainOptions
 from fnc.training.result import Training
 

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from fnc.api.sources import Place
+from fnc.base.errors import InputError
+from fnc.base.notes import tell
+from fnc.base.schema import checked
 from fnc.data import Table, read_table
-from fnc.errors import InputError
 from fnc.formats import save
 from fnc.formats.files import require_writable
-from fnc.identification.identifying import identify_tables
-from fnc.identification.options import IdentifyOptions
-from fnc.identification.result import Identification
-from fnc.notes import tell
-from fnc.schema import checked
+from fnc.training.identification.identifying import identify_tables
+from fnc.training.identification.options import IdentifyOptions
+from fnc.training.identification.result import Identification
 
 
 def identify(

@@ -5,18 +5,18 @@ from typing import Any
 import numpy as np
 
 from fnc.api.sources import Centroid, ModelLike, Place, resolve
-from fnc.arrays import Floats
-from fnc.checking import Finding, findings
+from fnc.base.arrays import Floats
+from fnc.base.errors import InputError
+from fnc.base.notes import tell
 from fnc.data import read_table
-from fnc.errors import InputError
 from fnc.formats import save
-from fnc.identification.predicting import check_log, predict
+from fnc.models.checking import Finding, findings
 from fnc.models.dynamic.controller import Controller
 from fnc.models.inference import as_readings
 from fnc.models.kinds import Model
 from fnc.models.narx import Narx
 from fnc.models.readings import failed_rows, respond
-from fnc.notes import tell
+from fnc.training.identification.predicting import check_log, predict
 
 
 def eval(
@@ -52,9 +52,9 @@ def eval(
         tell([f"a sensor has failed at point {failed[0] + 1}{more}, so the outputs there are safe"])
     if not fixed:
         return respond(resolved.model, x, resolved.model.evaluate)
-    from fnc.accuracy.vectors import to_codes, to_values  # numba is slow to import
     from fnc.api.building import form_of
-    from fnc.reference import Reference
+    from fnc.compiler.accuracy.vectors import to_codes, to_values  # numba is slow to import
+    from fnc.compiler.reference import Reference
 
     lowered = form_of(resolved, tolerance).sized.lowered
     results = Reference(lowered.program).run(to_codes(lowered.inputs, x))
@@ -71,8 +71,8 @@ def explain(
 ) -> str:
     """Each point followed through grades, fired rules and outputs, float beside fixed."""
     from fnc.api.building import form_of
-    from fnc.explaining import explanation
-    from fnc.lower.interface import lower
+    from fnc.compiler.lower.interface import lower
+    from fnc.report.explaining import explanation
 
     resolved = resolve(model, centroid)
     x = _points(resolved.model, points, rows)

@@ -6,11 +6,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from fnc.errors import InputError
-from fnc.notes import tell
+from fnc.base.errors import InputError
+from fnc.base.notes import tell
 from fnc.plants import Intent, Plant, Scenario, as_plant
 from fnc.project import read_project
-from fnc.tuning.options import TuneOptions
+from fnc.training.tuning.options import TuneOptions
 
 
 @dataclass(frozen=True)

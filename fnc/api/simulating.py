@@ -9,16 +9,16 @@ from typing import Any
 from fnc.api.building import library_of
 from fnc.api.plants import find_plant
 from fnc.api.sources import Centroid, ModelLike, resolve
-from fnc.errors import InputError
-from fnc.library.contents import library_files
-from fnc.library.folder import write_folder
+from fnc.base.errors import InputError
+from fnc.base.notes import tell
+from fnc.compiler.library.contents import library_files
+from fnc.compiler.library.folder import write_folder
 from fnc.loop.controllers import require_loop
 from fnc.loop.result import Simulation
-from fnc.loop.simulation import check_periods, simulate_library
 from fnc.loop.verdict import judge_loop
-from fnc.notes import tell
 from fnc.plants import Intent, Scenario
-from fnc.toolchain import find_target, missing_tool
+from fnc.verification.simulation import check_periods, simulate_library
+from fnc.verification.toolchain import find_target, missing_tool
 
 
 def simulate(

@@ -5,11 +5,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal, Protocol, runtime_checkable
 
-from fnc.defaults import TOLERANCE
-from fnc.errors import InputError
+from fnc.base.defaults import TOLERANCE
+from fnc.base.errors import InputError
+from fnc.base.notes import tell
 from fnc.formats import read
 from fnc.models.kinds import Model
-from fnc.notes import tell
 from fnc.plants import Intent
 from fnc.project import Source, obtain, read_project
 from fnc.project.source import Rows

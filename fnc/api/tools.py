@@ -1,6 +1,6 @@
 """The targets, and the tools that they need."""
 
-from fnc.toolchain import Target, ToolStatus, all_targets, survey_tools
+from fnc.verification.toolchain import Target, ToolStatus, all_targets, survey_tools
 
 
 def targets() -> list[Target]:

@@ -6,14 +6,14 @@ from typing import Any
 
 from fnc.api.plants import find_plant
 from fnc.api.sources import Place
-from fnc.errors import FncError, InputError
+from fnc.base.errors import FncError, InputError
+from fnc.base.notes import tell
+from fnc.base.schema import checked
 from fnc.formats import save
 from fnc.formats.files import require_writable
-from fnc.notes import tell
-from fnc.schema import checked
-from fnc.tuning.options import TuneOptions
-from fnc.tuning.result import Tuning
-from fnc.tuning.tuner import tune_plant
+from fnc.training.tuning.options import TuneOptions
+from fnc.training.tuning.result import Tuning
+from fnc.training.tuning.tuner import tune_plant
 
 
 def tune(plant: Any, *, to: Place | None = None, name: str | None = None, **options: Any) -> Tuning:

@@ -1,4 +1,7 @@
-"""The command line: a thin layer over the functions of the same names."""
+"""The command line: a thin layer over the functions of the same names.
+
+It uses `api`, and the options and results of the packages below that.
+"""
 
 import logging
 import os
@@ -6,10 +9,10 @@ import sys
 
 import click
 
+from fnc.base.errors import FncError, InputError
+from fnc.base.progress import showing
+from fnc.base.version import __version__
 from fnc.cli import building, deploying, fitting, identifying, models, simulating, tools, tuning
-from fnc.errors import FncError, InputError
-from fnc.progress import showing
-from fnc.version import __version__
 
 _INTERRUPTED = 130  # as a shell reports SIGINT and SIGPIPE
 _PIPE_CLOSED = 141

@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 import fnc
+from fnc.base.defaults import TARGET
 from fnc.cli import options
-from fnc.defaults import TARGET
 
 
 @click.command()

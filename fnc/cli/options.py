@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from fnc.defaults import TARGET, TOLERANCE
+from fnc.base.defaults import TARGET, TOLERANCE
 
 
 def _centroid(context: click.Context, option: click.Parameter, text: str | None) -> Any:

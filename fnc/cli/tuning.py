@@ -8,7 +8,7 @@ import fnc
 
 if TYPE_CHECKING:
     from fnc.report.lines import Lines
-    from fnc.tuning.result import Score, Tuning
+    from fnc.training.tuning.result import Score, Tuning
 
 
 def _range(flag: str, help: str) -> Any:

@@ -1,4 +1,7 @@
-"""Controllers with memory: blocks to wire, and short ways to the usual arrangements."""
+"""Controllers with memory: blocks to wire, and short ways to the usual arrangements.
+
+It uses `models` and `base`.
+"""
 
 from fnc.control.arrangements import (
     adaptive,

@@ -7,8 +7,9 @@ from typing import Any, ParamSpec
 import numpy as np
 from pydantic import validate_call
 
+from fnc.base.errors import InputError
+from fnc.base.schema import checked
 from fnc.control.ports import Ports
-from fnc.errors import InputError
 from fnc.models.dynamic.blocks import (
     Delay,
     Filter,
@@ -28,7 +29,6 @@ from fnc.models.dynamic.composites import Blend, Change, DeadZone, Pid, RateLimi
 from fnc.models.dynamic.controller import Block, Controller
 from fnc.models.dynamic.learners import AdaptiveRules, NeuronPid, PidNetwork
 from fnc.models.static import StaticModel
-from fnc.schema import checked
 
 _DEAD_ZONE = 0.002  # of the references' span
 _LEAD = 3  # response times of the miss's slope that adaptive rules learn from

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 from pydantic import Field
 
-from fnc.designing.settings import Settings
+from fnc.base.schema import checked
+from fnc.base.settings import Settings
 from fnc.models.dynamic.blocks import Positive, Range
 from fnc.models.dynamic.controller import Block, Command, Controller
 from fnc.models.fuzzy import Input
-from fnc.schema import checked
 
 
 class Ports(Settings):

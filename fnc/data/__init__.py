@@ -1,4 +1,7 @@
-"""The one reader of tables: text, spreadsheets, MATLAB files, arrays and data frames."""
+"""The one reader of tables: text, spreadsheets, MATLAB files, arrays and data frames.
+
+It uses `base`.
+"""
 
 from fnc.data.reading import read_table
 from fnc.data.table import Table

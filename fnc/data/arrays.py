@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
+from fnc.base.errors import InputError
 from fnc.data.limits import check_size
 from fnc.data.numbers import to_numbers, why_not_a_number
 from fnc.data.table import Table
-from fnc.errors import InputError
 
 
 def table_from_object(source: str, data: Any) -> Table:

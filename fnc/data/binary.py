@@ -13,13 +13,13 @@ from typing import Any
 
 import numpy as np
 
+from fnc.base.errors import InputError, suggest
+from fnc.base.files import read_bytes
 from fnc.data.arrays import table_from_object
 from fnc.data.cells import table_from_cells
 from fnc.data.layout import Row
 from fnc.data.limits import MAX_BYTES, check_cells, check_size, check_unpacked
 from fnc.data.table import Table
-from fnc.errors import InputError, suggest
-from fnc.files import read_bytes
 
 _MAT_HEADER = 128  # bytes
 _MAT_COMPRESSED = 15  # the type of an element

@@ -5,7 +5,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.data.layout import Layout, Row, find_layout
 from fnc.data.limits import check_size
 from fnc.data.numbers import to_numbers, why_not_a_number

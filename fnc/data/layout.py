@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fnc.base.errors import InputError
 from fnc.data.numbers import decimal_marks, is_missing, is_number, to_numbers
 from fnc.data.table import counts_rows
-from fnc.errors import InputError
 
 Row = tuple[int, list[str]]  # a line number, and the cells on that line
 

@@ -1,7 +1,7 @@
 """How large a table may be."""
 
-from fnc.errors import InputError
-from fnc.files import MEGABYTE
+from fnc.base.errors import InputError
+from fnc.base.files import MEGABYTE
 
 MAX_BYTES = 250 * MEGABYTE
 MAX_ROWS = 5_000_000

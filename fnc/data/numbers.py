@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 
 _PLAIN = re.compile(r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' ’\xa0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")

@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 from typing import Any
 
+from fnc.base.errors import InputError
 from fnc.data.arrays import table_from_object
 from fnc.data.binary import read_matlab, read_workbook
 from fnc.data.table import Table
 from fnc.data.text import read_text_table
-from fnc.errors import InputError
 
 _CONTAINERS = {".xlsx": read_workbook, ".xlsm": read_workbook, ".mat": read_matlab}
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fnc.arrays import Floats, Ints
+from fnc.base.arrays import Floats, Ints
+from fnc.base.errors import InputError, suggest
+from fnc.base.names import folded
 from fnc.data.numbers import non_finite_cells
-from fnc.errors import InputError, suggest
-from fnc.names import folded
 
 Selector = str | int
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from fnc.base.errors import InputError
+from fnc.base.files import read_text
 from fnc.data.cells import HEAD_ROWS, table_from_cells
 from fnc.data.layout import Row
 from fnc.data.limits import MAX_BYTES, check_size
 from fnc.data.numbers import is_number
 from fnc.data.table import Table
-from fnc.errors import InputError
-from fnc.files import read_text
 
 _SEPARATORS = "\t;,| "  # the first wins a tie; a space stands for any run of white space
 _LONGEST_LINE = 100_000

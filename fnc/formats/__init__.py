@@ -1,4 +1,7 @@
-"""Models in files: our JSON, MATLAB's .fis, fuzzylite's .fll and the standard's .fcl."""
+"""Models as people write them: our JSON, .fis, .fll, .fcl, and designs by hand.
+
+It uses `models` and `base`.
+"""
 
 from fnc.formats.files import Model, load, read, save, to_text
 

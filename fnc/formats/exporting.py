@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from anyascii import anyascii
 
+from fnc.base.version import __version__
 from fnc.formats.terms import Range, Spelling, closed_shoulders
 from fnc.formats.vocabulary import DUAL_AND, DUAL_OR
 from fnc.models.fuzzy import All, AnyOf, Condition, FuzzySystem, Input, Is, Not, Output, Term
 from fnc.models.inference import infer
 from fnc.models.shapes import breakpoints, grade, singleton_at
-from fnc.version import __version__
 
 MARK = "Written by fnc"
 BANNER = f"{MARK} {__version__}"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain, pairwise
 
-from fnc.errors import suggest
+from fnc.base.errors import quoted, suggest
 from fnc.formats.engine import (
     Block,
     Engine,
@@ -14,7 +14,7 @@ from fnc.formats.engine import (
     fuzzylite_term,
     shares_values,
 )
-from fnc.formats.reading import Reading, check_count, choose, default_value, flag, number, quoted
+from fnc.formats.reading import Reading, check_count, choose, default_value, flag, number
 from fnc.formats.terms import FUZZYLITE, JFUZZYLOGIC, Spelling
 from fnc.formats.vocabulary import DUAL_OR, FCL
 from fnc.models.fuzzy import FuzzySystem, Output, Term

@@ -5,9 +5,11 @@ from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 
-from fnc.checksums import digest, has_checksum, is_edited, with_checksum
-from fnc.errors import InputError
-from fnc.files import MEGABYTE, read_bytes, read_text, require_creatable, write_files
+from fnc.base.checksums import digest, has_checksum, is_edited, with_checksum
+from fnc.base.errors import InputError
+from fnc.base.files import MEGABYTE, read_bytes, read_text, require_creatable, write_files
+from fnc.base.names import unused
+from fnc.base.notes import tell
 from fnc.formats.exporting import MARK
 from fnc.formats.fcl_reader import read_fcl
 from fnc.formats.fis_reader import read_fis
@@ -17,8 +19,6 @@ from fnc.formats.fuzzylite_writer import write_fcl, write_fll
 from fnc.formats.native import FORMAT, Model, read_json, write_json
 from fnc.formats.reading import Reading, located
 from fnc.models.fuzzy import FuzzySystem
-from fnc.names import unused
-from fnc.notes import tell
 
 MAX_BYTES = 8 * MEGABYTE
 

@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from fnc.errors import suggest
+from fnc.base.errors import quoted, suggest
+from fnc.base.names import unused
 from fnc.formats.fis_rules import parse_rule
 from fnc.formats.reading import (
     Reading,
@@ -15,12 +16,10 @@ from fnc.formats.reading import (
     flag,
     number,
     numbered_lines,
-    quoted,
 )
 from fnc.formats.terms import FUZZYLITE_IN_FIS, MATLAB, Range, make_term, refuse_tsukamoto
 from fnc.formats.vocabulary import FIS
 from fnc.models.fuzzy import Conclusion, FuzzySystem, Input, Output, Rule, Term
-from fnc.names import unused
 
 T = TypeVar("T")
 

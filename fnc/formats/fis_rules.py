@@ -3,12 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from fnc.formats.reading import (
-    choose,
-    number,
-    quoted,
-    weight,
-)
+from fnc.base.errors import quoted
+from fnc.formats.reading import choose, number, weight
 from fnc.models.fuzzy import (
     All,
     AndNorm,

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from fnc.errors import suggest
+from fnc.base.errors import quoted, suggest
 from fnc.formats.engine import Block, Engine, Variable, assemble, fuzzylite_term
 from fnc.formats.reading import (
     Reading,
@@ -13,7 +13,6 @@ from fnc.formats.reading import (
     flag,
     number,
     numbered_lines,
-    quoted,
 )
 from fnc.formats.vocabulary import FLL
 from fnc.models.fuzzy import FuzzySystem

@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
+from fnc.base.schema import Schema
 from fnc.formats.reading import Reading, check_count
 from fnc.models.kinds import Model
-from fnc.schema import Schema
 
 FORMAT = "fnc-model"
 VERSION = 1

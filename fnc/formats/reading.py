@@ -10,10 +10,10 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from fnc.errors import InputError, suggest
+from fnc.base.errors import InputError, quoted, suggest
+from fnc.base.schema import checked
 from fnc.models.fuzzy import FuzzySystem, Input, Output, Rule
 from fnc.models.validation import MAX_INPUTS, MAX_OUTPUTS, MAX_RULES, MAX_TERMS
-from fnc.schema import checked
 
 T = TypeVar("T")
 
@@ -97,11 +97,6 @@ def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
     for index, line in enumerate(text.split("\n"), 1):
         if stripped := line.strip():
             yield index, stripped
-
-
-def quoted(text: str) -> str:
-    """A user's text, short enough for a message."""
-    return f"'{text}'" if len(text) <= 60 else f"'{text[:57]}...'"
 
 
 def number(text: str) -> float:

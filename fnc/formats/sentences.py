@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, cast, get_args
 
-from fnc.errors import suggest
-from fnc.formats.reading import quoted, weight
+from fnc.base.errors import quoted, suggest
+from fnc.base.names import folded
+from fnc.formats.reading import weight
 from fnc.models.fuzzy import (
     All,
     AndNorm,
@@ -21,7 +22,6 @@ from fnc.models.fuzzy import (
     Output,
     Rule,
 )
-from fnc.names import folded
 
 MAX_NESTING = 16
 MAX_WORDS = 2000

@@ -1,9 +1,11 @@
-"""Closed loops: any controller on a plant, and the float, fixed and compiled ones side by side."""
+"""Closed loops on the float model and the integer reference, and the verdict on them.
 
-from fnc.loop.controllers import coded, compiled, fixed, floating
+It uses `compiler`, `training`, `plants` and what they use, and runs no C.
+"""
+
+from fnc.loop.controllers import coded, fixed, floating
 from fnc.loop.result import Run, Simulation
 from fnc.loop.running import Control, Trace, run_loop
-from fnc.loop.simulation import simulate_library
 
 __all__ = [
     "Control",
@@ -11,9 +13,7 @@ __all__ = [
     "Simulation",
     "Trace",
     "coded",
-    "compiled",
     "fixed",
     "floating",
     "run_loop",
-    "simulate_library",
 ]

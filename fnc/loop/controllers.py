@@ -1,37 +1,26 @@
 """A model in each of its forms, ready for a loop. Each run is fresh from init."""
 
-import ctypes
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numba import int64, typeof
 from numba.core.types import CompileResultWAP
 
-from fnc.accuracy.vectors import to_codes
-from fnc.arrays import Floats, Ints
-from fnc.errors import InputError
-from fnc.library.contents import Library
+from fnc.base.arrays import Floats, Ints
+from fnc.base.errors import InputError
+from fnc.compiler.accuracy.vectors import to_codes
+from fnc.compiler.library.contents import Library
+from fnc.compiler.lower.dynamic.state import WEIGHTS
+from fnc.compiler.lower.interface import Lowered
+from fnc.compiler.ports import Port
+from fnc.compiler.reference import Reference
+from fnc.compiler.reference.machine import execute
 from fnc.loop.running import Control, Trace, trace_of
-from fnc.lower.dynamic.state import WEIGHTS
-from fnc.lower.interface import Lowered
 from fnc.models.dynamic.controller import Controller
 from fnc.models.dynamic.stepping import Running
 from fnc.models.kinds import Model
-from fnc.plants import Plant, Scenario
-from fnc.ports import Port
-from fnc.reference import Reference
-from fnc.reference.machine import execute
-from fnc.signals import are_sound
-from fnc.templating import render
-from fnc.toolchain import find_target
-from fnc.toolchain.compilers import Compiler, choose_compiler
-from fnc.toolchain.native import link_native
-from fnc.toolchain.processes import scratch_folder
-from fnc.verification.cases import job_for
+from fnc.models.signals import are_sound
 
 if TYPE_CHECKING:
     from fnc.plants.stepping import World
@@ -135,39 +124,6 @@ class FixedLoop:
                 break
         memory[:] = saved
         return float(port.value(results[:, 0].mean()))
-
-
-@contextmanager
-def compiled(folder: Path, library: Library) -> Iterator[Callable[..., Trace]]:
-    """The C in a folder, compiled and loaded into this process, as a function that runs its loop.
-
-    That takes a plant, a scenario and, if the weights are to be frozen, the sample to do so from.
-    """
-    from fnc.plants.stepping import close_coded  # numba is slow to import
-
-    job, host = job_for(folder, library.source), find_target("host")
-    job = replace(job, driver=render("harness/stepwise.c.j2", job=job, learns=learns(library)))
-    words = np.zeros((2, max(job.words_in, job.words_out)), np.int32)
-    ports = port_table(library.lowered)
-    with scratch_folder() as scratch:
-        compiler = Compiler(choose_compiler(host), host, scratch)
-        objects = compiler.compile_library(job.sources, job.include, job.optimise)
-        objects += [compiler.compile_driver(job), compiler.compile_harness("loop", job)]
-        loaded = ctypes.CDLL(str(link_native(compiler, objects)))
-        case = ctypes.CFUNCTYPE(None, ctypes.c_size_t, ctypes.c_size_t)(("stepwise_case", loaded))
-
-        def run(plant: Plant, scenario: Scenario, frozen_from: int | None = None) -> Trace:
-            world = scenario.world(plant)
-            seen = np.empty(len(world.reference))
-            pause = len(seen) if frozen_from is None else min(frozen_from, len(seen))
-            loaded.stepwise_reset()
-            end = close_coded(world, case, ports, words, seen, 0, pause)
-            if end == frozen_from:
-                loaded.stepwise_freeze()
-                end = close_coded(world, case, ports, words, seen, end, len(seen))
-            return trace_of(world, seen[:end], plant.period)
-
-        yield run
 
 
 def _code(port: Port, value: float) -> int:

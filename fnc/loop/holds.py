@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.loop.running import Trace
 from fnc.plants import Plant, Scenario, Staircase
 

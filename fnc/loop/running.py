@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fnc.arrays import Floats
-from fnc.errors import InputError
+from fnc.base.arrays import Floats
+from fnc.base.errors import InputError
 from fnc.plants import Metrics, Plant, Scenario, measure
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.loop.controllers import FixedLoop
 from fnc.loop.settling import MOST_SWING, Ending
 from fnc.models.dynamic.blocks import Range

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.loop.defaults import reference_range
 from fnc.loop.running import Trace
 from fnc.models.dynamic.controller import Controller

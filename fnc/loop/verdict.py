@@ -8,9 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fnc.arrays import Ints
-from fnc.identification.response import require_response
-from fnc.library.contents import Library
+from fnc.base.arrays import Ints
+from fnc.compiler.library.contents import Library
 from fnc.loop import signs, trials
 from fnc.loop.controllers import FixedLoop, input_codes, learns, require_loop
 from fnc.loop.defaults import default_scenarios, hold_samples, reference_range
@@ -18,6 +17,7 @@ from fnc.loop.running import Trace
 from fnc.loop.settling import MOST_SWING, Ending, Fate, Lengths, hold
 from fnc.loop.trials import Setting
 from fnc.plants import Intent, Plant, Scenario, Staircase
+from fnc.training.identification.response import require_response
 
 _MOST_KEPT = 4000  # samples, as test vectors
 _FIRST_WINDOW = 256  # samples at least, so that a small limit cycle shows its whole swing

@@ -1,1 +1,4 @@
-"""The float models: what a design means, before any rounding."""
+"""The float models, which say what a design means before any rounding, and their design checks.
+
+It uses `base`.
+"""

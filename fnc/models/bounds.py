@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.models.fuzzy import Input, Term
 from fnc.models.shapes import SHAPES, SINGLETON_MATCH, breakpoints, log_grade
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fnc.arrays import Floats, Ints
+from fnc.base.arrays import Floats, Ints
 
 # From the low and the high corners of boxes, each (boxes, axes), to a value that nothing in each
 # box is below. On a box that is one point, it is the function's own value.

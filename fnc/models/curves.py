@@ -5,7 +5,7 @@ A `*_logs` function gives log2 of the grade and of its complement, each accurate
 
 import numpy as np
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.models.norms import LN2, log_complement
 
 Logs = tuple[Floats, Floats]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.models.firing import Firing
 from fnc.models.fuzzy import FuzzySystem, Output
 

@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.models.bounds import log_grade_bounds
 from fnc.models.fuzzy import All, Condition, FuzzySystem, Is, Not
 from fnc.models.norms import DUAL, LOG_NORMS, NORMS, Norm, hedged, log_complement, log_hedged

@@ -7,8 +7,8 @@ from math import isfinite
 
 import numpy as np
 
-from fnc.arrays import Floats
-from fnc.errors import InputError, suggest
+from fnc.base.arrays import Floats
+from fnc.base.errors import InputError, suggest
 from fnc.models.fuzzy import FuzzySystem
 
 MAX_CHARACTERS = 4000

@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self
 from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
-from fnc.arrays import Floats
-from fnc.schema import Schema, checked
-from fnc.signals import Signal
+from fnc.base.arrays import Floats
+from fnc.base.schema import Schema, checked
+from fnc.models.signals import Signal
 
 AndNorm = Literal["min", "product", "einstein_product", "bounded_difference"]
 OrNorm = Literal["max", "probor", "einstein_sum", "bounded_sum"]

@@ -7,16 +7,16 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fnc.arrays import Bools, Floats
-from fnc.errors import InputError
+from fnc.base.arrays import Bools, Floats
+from fnc.base.errors import InputError
+from fnc.base.threads import in_order
 from fnc.models.firing import Firing
 from fnc.models.fuzzy import FuzzySystem, Output
 from fnc.models.norms import hedged
 from fnc.models.sentences import rule_text as rule_text
 from fnc.models.shapes import grade
+from fnc.models.signals import HasInputs
 from fnc.models.sugeno import Sugeno
-from fnc.models.threads import in_order
-from fnc.signals import HasInputs
 
 _CHUNK_ROWS = 16384
 _PART_ROWS = 2**16  # for one thread at a time

@@ -7,7 +7,7 @@ A layer is an output set at a level. Its grades are stored for the run of nodes 
 import numpy as np
 from numba import njit, uint64
 
-from fnc.arrays import Bools, Floats, Ints
+from fnc.base.arrays import Bools, Floats, Ints
 
 MIN, PRODUCT, EINSTEIN_PRODUCT, BOUNDED_DIFFERENCE = range(4)
 MAX, SUM, BOUNDED_SUM, PROBOR, EINSTEIN_SUM = range(5)

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from fnc.arrays import Floats, Ints
+from fnc.base.arrays import Floats, Ints
 from fnc.models import kernels, universe
 from fnc.models.fuzzy import FuzzySystem, Output
 from fnc.models.kernels import FARTHEST, MASS, NEAREST, TIE, TOP, VALUE

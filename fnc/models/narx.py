@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
-from fnc.arrays import Floats, Ints
+from fnc.base.arrays import Floats, Ints
+from fnc.base.schema import Schema
 from fnc.models.fuzzy import All, FuzzySystem, Is, Rule
-from fnc.schema import Schema
-from fnc.signals import Signal
+from fnc.models.signals import Signal
 
 MAX_LAG = 1000
 

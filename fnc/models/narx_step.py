@@ -13,7 +13,7 @@ import math
 
 from numba import njit
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.models.narx import NarxArrays
 
 _kernel = njit(cache=True, nogil=True, error_model="numpy")

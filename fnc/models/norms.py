@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 
 Norm = Callable[[Floats, Floats], Floats]
 LN2 = float(np.log(2))

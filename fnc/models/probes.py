@@ -7,7 +7,7 @@ from math import prod
 
 import numpy as np
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.models.fuzzy import Condition, FuzzySystem, Input, Is, Not
 from fnc.models.shapes import breakpoints, log_grade
 

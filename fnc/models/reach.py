@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.models.branching import minimise
 from fnc.models.enclosure import Enclosure, can_enclose
 from fnc.models.firing import Firing

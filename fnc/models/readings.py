@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fnc.arrays import Bools, Floats
+from fnc.base.arrays import Bools, Floats
 from fnc.models.inference import as_readings
-from fnc.signals import HasInputs, HasPorts, are_sound
+from fnc.models.signals import HasInputs, HasPorts, are_sound
 
 
 def failed_rows(model: HasInputs, rows: Floats) -> Bools:

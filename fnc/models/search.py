@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 
 _TRIALS = 8  # for each point in each round
 _STARTS, _ROUNDS = 8, 30  # for each extreme

@@ -8,7 +8,7 @@ from math import hypot
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.models import curves
 from fnc.models.curves import Logs
 from fnc.models.fuzzy import Term

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fnc.arrays import Bools, Floats
+from fnc.base.arrays import Bools, Floats
 from fnc.models.fuzzy import FuzzySystem, Output, Term
 from fnc.models.shapes import breakpoints, grade, singleton_at
 

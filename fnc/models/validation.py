@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 
-from fnc.errors import suggest
+from fnc.base.errors import suggest
 from fnc.models import formula
 from fnc.models.fuzzy import Condition, FuzzySystem, Input, Is, Not, Output, Rule, Term
 from fnc.models.shapes import SHAPES

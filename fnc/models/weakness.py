@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.models.branching import minimise
 from fnc.models.fuzzy import Input
 from fnc.models.probes import crossings, lattice, marks, stations

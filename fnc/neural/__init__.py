@@ -1,6 +1,7 @@
-"""Controllers whose fuzzification, rules and defuzzification are trainable networks.
+"""Training the networks: the three stages of a controller, clusters, relations and tables.
 
-The functions load on first use, because numba is slow to import.
+It uses `training` and what that uses. Its functions load on first use, since numba is slow to
+import.
 """
 
 from importlib import import_module

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.models import inference
 from fnc.models.fuzzy import FuzzySystem, Output
 from fnc.models.neural.classical import ClassicalDefuzzifier

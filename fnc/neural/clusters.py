@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.data import read_table
 from fnc.formats.reading import located
 from fnc.models.fuzzy import Input, Output
 from fnc.models.neural.clusters import ClusterNetworks
 from fnc.models.neural.layers import Perceptron
+from fnc.models.signals import Signal
 from fnc.neural.given import Columns, Examples, examples_of, signals_of
 from fnc.neural.graph import Graph
 from fnc.neural.learning import Split, Trained, learn, method_for, split
@@ -28,7 +29,6 @@ from fnc.neural.stages import (
     layer_of,
     new_perceptron,
 )
-from fnc.signals import Signal
 from fnc.training.baseline import require_no_worse
 from fnc.training.clustering import subtractive
 

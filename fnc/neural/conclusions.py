@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.models.fuzzy import Conclusion, FuzzySystem, Output, Rule, Term
 from fnc.models.inference import strengths
 from fnc.models.shapes import grade, singleton_at

@@ -5,8 +5,8 @@ from itertools import zip_longest
 
 import numpy as np
 
-from fnc.arrays import Floats
-from fnc.errors import suggest
+from fnc.base.arrays import Floats
+from fnc.base.errors import suggest
 from fnc.models.fuzzy import FuzzySystem
 from fnc.models.neural.network import FuzzyNetwork, Head
 from fnc.neural.classical import MamdaniStage, RulesStage, SugenoStage

@@ -9,7 +9,7 @@ from itertools import count, islice
 
 import numpy as np
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.models.fuzzy import Conclusion, Input, Is, Output, Rule, Term
 from fnc.models.neural.layers import Perceptron
 from fnc.models.neural.modules import Half, Module, Modules

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
+from fnc.base.errors import InputError
 from fnc.data import Table, read_table
-from fnc.errors import InputError
 from fnc.formats import load
 from fnc.formats.reading import located
-from fnc.signals import Signal
+from fnc.models.signals import Signal
 
 Columns = str | int | Sequence[str | int]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.neural import kernels
 from fnc.neural.kernels import AND, DIVIDE, DOT, EXP, MAX, MIN, OR, POWER, SIGMOID, STEP
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from fnc.arrays import Floats, Ints
+from fnc.base.arrays import Floats, Ints
 
 DOT, DIVIDE, POWER, EXP, SIGMOID, STEP, MIN, MAX, AND, OR = range(10)
 WINNER, EQUAL, PROPORTIONAL = range(3)  # how AND and OR pass an error back

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.models.neural.table import Tabulated
 from fnc.neural import optimisers
 from fnc.neural.given import Examples

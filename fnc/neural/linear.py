@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.neural.given import Examples
 from fnc.neural.stages import Scale
 from fnc.training.baseline import linear_fit, linear_values

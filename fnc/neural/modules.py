@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.models.fuzzy import All, Condition, FuzzySystem, Is, Output, Term
 from fnc.models.neural.modules import Half, Module, Modules
 from fnc.models.shapes import grade, singleton_at

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
+from fnc.base.progress import Task
 from fnc.neural.graph import Tape
-from fnc.progress import Task
 
 Cost = Callable[[Floats], float]
 _CHUNK_CELLS = 2**21

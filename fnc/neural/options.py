@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from fnc.designing.settings import Settings
+from fnc.base.settings import Settings
 from fnc.models.neural.layers import MAX_NEURONS
 from fnc.models.neural.modules import Form
 

@@ -4,8 +4,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from fnc.arrays import Floats
-from fnc.signals import Signal
+from fnc.base.arrays import Floats
+from fnc.models.signals import Signal
 from fnc.training.problem import MARGIN
 
 SignalT = TypeVar("SignalT", bound=Signal)

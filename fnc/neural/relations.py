@@ -6,15 +6,15 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fnc.arrays import Floats
-from fnc.errors import InputError, suggest
+from fnc.base.arrays import Floats
+from fnc.base.errors import InputError, suggest
+from fnc.base.schema import checked
 from fnc.models.neural.modules import Form, compose
 from fnc.models.norms import NORMS
 from fnc.neural.given import grades_of
 from fnc.neural.graph import Graph
 from fnc.neural.optimisers import best_of, momentum, squared_error
 from fnc.neural.options import RelationOptions
-from fnc.schema import checked
 
 SOLVED = 1e-6  # the largest residual of a solution
 _MOST_WEIGHTS = 2**18

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from fnc.data import read_table
-from fnc.designing.variables import Variable
+from fnc.formats.designing.variables import Variable
 from fnc.formats.reading import located
 from fnc.models.fuzzy import All, Conclusion, FuzzySystem, Input, Is, Output, Rule
+from fnc.models.signals import Signal
 from fnc.neural.given import Columns, Examples, examples_of, signals_of
-from fnc.signals import Signal
 
 MAX_TERMS = 64
 

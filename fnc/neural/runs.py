@@ -5,7 +5,7 @@ from math import inf, isnan
 
 import numpy as np
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.neural import optimisers
 from fnc.neural.classical import output_scales
 from fnc.neural.controller import Controller, Trainable, trainable

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fnc.arrays import Floats
-from fnc.errors import InputError
+from fnc.base.arrays import Floats
+from fnc.base.errors import InputError
 from fnc.models.fuzzy import Input, Term
 from fnc.models.shapes import breakpoints, grade, singleton_at
 from fnc.neural.given import grades_of, numbers_of

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.models.fuzzy import Output
 from fnc.models.neural.classical import ClassicalDefuzzifier
 from fnc.models.neural.layers import CentroidNetwork, Layer, Perceptron

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fnc.base.notes import tell
 from fnc.formats.reading import located
 from fnc.models.fuzzy import FuzzySystem
 from fnc.neural import optimisers
@@ -19,7 +20,6 @@ from fnc.neural.learning import Split, Trained, split
 from fnc.neural.options import NeuralOptions
 from fnc.neural.rulebase import is_drawn
 from fnc.neural.runs import evolved, require_parameters, tuned
-from fnc.notes import tell
 from fnc.training.baseline import require_no_worse
 from fnc.training.result import Training
 

@@ -1,6 +1,6 @@
 """Plants, the scenarios that they run in, and measures of a run.
 
-Numba kernels step them through `fnc.plants.stepping`.
+It uses `formats`, `models` and `base`.
 """
 
 from fnc.plants.logs import respond, simulated_log

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import AfterValidator, Field
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.models import formula
 from fnc.models.fuzzy import FuzzySystem, Input
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fnc.arrays import Floats
-from fnc.errors import InputError
+from fnc.base.arrays import Floats
+from fnc.base.errors import InputError
 
 
 @dataclass(frozen=True)

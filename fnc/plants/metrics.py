@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 
 SETTLING_BAND = 0.02
 

@@ -7,8 +7,8 @@ from weakref import finalize
 
 import numpy as np
 
-from fnc.arrays import Floats
-from fnc.errors import InputError
+from fnc.base.arrays import Floats
+from fnc.base.errors import InputError
 from fnc.models.narx import NarxArrays
 from fnc.plants import stepping
 from fnc.plants.curves import tabulated, through

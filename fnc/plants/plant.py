@@ -7,14 +7,14 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from fnc.arrays import Floats
-from fnc.designing.settings import Settings
-from fnc.errors import InputError, suggest
+from fnc.base.arrays import Floats
+from fnc.base.errors import InputError, suggest
+from fnc.base.schema import checked
+from fnc.base.settings import Settings
 from fnc.models.dynamic.blocks import Range
 from fnc.models.narx import MAX_LAG, Narx
 from fnc.plants import linear
 from fnc.plants.curves import Curve, parsed, tabulated
-from fnc.schema import checked
 
 MAX_ORDER = 40
 

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 import numpy as np
 from pydantic import AfterValidator, Field, model_validator
 
-from fnc.arrays import Floats, Ints
-from fnc.designing.settings import Settings
-from fnc.errors import InputError
+from fnc.base.arrays import Floats, Ints
+from fnc.base.errors import InputError
+from fnc.base.schema import checked
+from fnc.base.settings import Settings
 from fnc.models.dynamic.blocks import Range
 from fnc.plants.plant import Dynamics, Plant
-from fnc.schema import checked
 
 if TYPE_CHECKING:
     from fnc.plants.stepping import World

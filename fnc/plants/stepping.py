@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit, objmode
 
-from fnc.arrays import Floats, Ints
+from fnc.base.arrays import Floats, Ints
 from fnc.models import narx_step
 from fnc.models.narx import NarxArrays
 

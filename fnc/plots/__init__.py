@@ -1,4 +1,7 @@
-"""The report's plots. Each returns a matplotlib figure, and none touches pyplot."""
+"""The report's plots. Each returns a matplotlib figure, and none touches pyplot.
+
+It uses `loop`, `compiler`, `training` and what they use.
+"""
 
 from fnc.plots.diagrams import structure
 from fnc.plots.learning import fit, history

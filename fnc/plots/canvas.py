@@ -9,8 +9,8 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fnc.ports import Port
-from fnc.signals import Signal
+from fnc.compiler.ports import Port
+from fnc.models.signals import Signal
 
 INK, MUTED, FAINT = "#1d2733", "#66727f", "#dde2e8"
 COLOURS = ("#2166ac", "#e07b22", "#2a9461", "#c2415d", "#7b5cb8", "#1c9bb0", "#9c7a1c", "#66727f")

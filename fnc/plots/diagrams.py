@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from fnc.lower.premises import literals, rows_of
+from fnc.compiler.lower.premises import literals, rows_of
 from fnc.models.dynamic import Controller
 from fnc.models.dynamic.blocks import Basic
 from fnc.models.dynamic.composites import Composite

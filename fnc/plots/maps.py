@@ -9,8 +9,8 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from fnc.arrays import Floats
-from fnc.errors import InputError
+from fnc.base.arrays import Floats
+from fnc.base.errors import InputError
 from fnc.models.dynamic import DynamicModel
 from fnc.models.inference import as_rows
 from fnc.models.kinds import Model
@@ -32,7 +32,7 @@ from fnc.plots.learning import thinned
 from fnc.plots.parts import Slice, answers, require_static, slice_of
 
 if TYPE_CHECKING:
-    from fnc.library.contents import Library
+    from fnc.compiler.library.contents import Library
 
 _MOST_NEIGHBOURS = 5000  # rows that distances are measured from
 _LEAST_REACH = 0.03  # of the ranges
@@ -92,10 +92,10 @@ def extrapolation(model: Model, data: ArrayLike) -> Figure:
 
 def quantisation(library: "Library") -> Figure:
     """The error of the integer program against the float model, as the tolerance measures it."""
-    from fnc.accuracy.judge import Judge  # numba is slow to import
-    from fnc.accuracy.kinds import study_of
-    from fnc.accuracy.vectors import meant_by, to_codes
-    from fnc.reference import Reference
+    from fnc.compiler.accuracy.judge import Judge  # numba is slow to import
+    from fnc.compiler.accuracy.kinds import study_of
+    from fnc.compiler.accuracy.vectors import meant_by, to_codes
+    from fnc.compiler.reference import Reference
 
     model, lowered, limit = library.model, library.lowered, library.manifest.tolerance_percent
     if isinstance(model, DynamicModel):

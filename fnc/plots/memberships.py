@@ -6,8 +6,8 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.path import Path
 
-from fnc.arrays import Floats
-from fnc.errors import InputError
+from fnc.base.arrays import Floats
+from fnc.base.errors import InputError
 from fnc.models.fuzzy import FuzzySystem, Input, Output, Term
 from fnc.models.kinds import Model
 from fnc.models.shapes import breakpoints, grade, is_piecewise_linear

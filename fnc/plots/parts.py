@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fnc.arrays import Floats
-from fnc.errors import InputError
+from fnc.base.arrays import Floats
+from fnc.base.errors import InputError
 from fnc.models.dynamic import Controller
 from fnc.models.dynamic.blocks import Static
 from fnc.models.fuzzy import FuzzySystem

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fnc.arrays import Floats
-from fnc.errors import InputError
+from fnc.base.arrays import Floats
+from fnc.base.errors import InputError
 from fnc.models.dynamic import Controller
 from fnc.models.kinds import Model
 from fnc.models.narx import Narx
@@ -27,7 +27,7 @@ from fnc.plots.canvas import (
 )
 
 if TYPE_CHECKING:
-    from fnc.library.contents import Library
+    from fnc.compiler.library.contents import Library
     from fnc.loop import Run, Trace
 
 _BINS = 600
@@ -112,8 +112,8 @@ def response(model: Model, library: "Library | None" = None) -> Figure:
 
 
 def _both_forms(library: "Library", x: Floats) -> tuple[Floats, Floats]:
-    from fnc.accuracy.vectors import readings, to_codes
-    from fnc.reference import Reference  # numba is slow to import
+    from fnc.compiler.accuracy.vectors import readings, to_codes
+    from fnc.compiler.reference import Reference  # numba is slow to import
 
     lowered = library.lowered
     codes = to_codes(lowered.inputs, x)

@@ -1,4 +1,7 @@
-"""Projects: a folder with an fnc.toml that says where the model comes from and how to build it."""
+"""Projects: a folder with an fnc.toml that says where the model comes from and how to build it.
+
+It uses `neural`, `training` and what they use.
+"""
 
 from fnc.project.source import Rows, Source
 from fnc.project.starter import init

@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
+from fnc.base.errors import InputError
+from fnc.base.settings import Settings
 from fnc.data import Table, read_table
-from fnc.designing.settings import Settings
-from fnc.errors import InputError
 from fnc.project.source import FileName
 
 

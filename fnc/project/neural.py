@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Self
 from pydantic import Field, model_validator
 
 from fnc import neural
+from fnc.base.settings import Settings
 from fnc.data import Table
-from fnc.designing.settings import Settings
 from fnc.formats.reading import located
 from fnc.models.neural.table import MAX_BYTES, USUAL_BYTES, Tabulated
 from fnc.neural.given import Columns, examples_of

@@ -6,15 +6,15 @@ from typing import Any, Self, TypeVar
 
 from pydantic import model_validator
 
-from fnc.designing.settings import Settings
-from fnc.designing.variables import Default
+from fnc.base.settings import Settings
+from fnc.compiler.ports import full_counts
+from fnc.formats.designing.variables import Default
 from fnc.formats.reading import located
 from fnc.formats.sentences import Names
 from fnc.models.dynamic.controller import Command
 from fnc.models.fuzzy import Output
 from fnc.models.kinds import Model
-from fnc.ports import full_counts
-from fnc.signals import Count, Signal
+from fnc.models.signals import Count, Signal
 
 SignalT = TypeVar("SignalT", bound=Signal)
 _OUTPUT_KEYS = {"default", "hold", "clamp"}

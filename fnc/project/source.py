@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from pydantic import AfterValidator
 
-from fnc.arrays import Floats
-from fnc.identification.result import Identification
+from fnc.base.arrays import Floats
 from fnc.models.kinds import Model
 from fnc.models.static import StaticModel
 from fnc.plants import Plant, Scenario
 from fnc.training.baseline import Score, require_no_worse, scores_of
+from fnc.training.identification.result import Identification
 from fnc.training.result import Training
 
 if TYPE_CHECKING:
-    from fnc.tuning.result import Tuning
+    from fnc.training.tuning.result import Tuning
 
 
 def _portable(name: str) -> str:

@@ -5,8 +5,8 @@ from os import PathLike
 from os.path import lexists
 from pathlib import Path
 
-from fnc.errors import InputError
-from fnc.files import DATA_ROOT, write_files
+from fnc.base.errors import InputError
+from fnc.base.files import DATA_ROOT, write_files
 from fnc.project.toml import FILE_NAME
 
 

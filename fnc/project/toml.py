@@ -8,11 +8,11 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from fnc.designing import Design
-from fnc.designing.settings import Settings
-from fnc.errors import InputError
-from fnc.files import MEGABYTE, read_text
+from fnc.base.errors import InputError
+from fnc.base.files import MEGABYTE, read_text
+from fnc.base.settings import Settings
 from fnc.formats import read
+from fnc.formats.designing import Design
 from fnc.formats.reading import located
 from fnc.project.loop import LoopKeys
 from fnc.project.neural import NeuralKeys

@@ -6,8 +6,8 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
+from fnc.base.errors import FncError
 from fnc.data import Table
-from fnc.errors import FncError
 from fnc.project.measured import Measured
 from fnc.project.source import FileName, Rows, Source
 from fnc.training.options import TrainOptions

@@ -7,21 +7,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fnc.emit.source import Source
-from fnc.ir.builder import Builder
-from fnc.ir.expressions import Ref
-from fnc.ir.simplify import simplified
-from fnc.lower.clusters import are_clusters
-from fnc.lower.context import Context
-from fnc.lower.fuzzy import FuzzyLowering
-from fnc.lower.grades import Logarithms
-from fnc.lower.interface import fields_of
-from fnc.lower.kinds import lower_block
-from fnc.lower.neural.network import with_fused
-from fnc.lower.plan import WIDE, Plan, Survey
-from fnc.lower.quantity import Quantity
+from fnc.compiler.emit.source import Source
+from fnc.compiler.ir.builder import Builder
+from fnc.compiler.ir.expressions import Ref
+from fnc.compiler.ir.simplify import simplified
+from fnc.compiler.lower.clusters import are_clusters
+from fnc.compiler.lower.context import Context
+from fnc.compiler.lower.fuzzy import FuzzyLowering
+from fnc.compiler.lower.grades import Logarithms
+from fnc.compiler.lower.interface import fields_of
+from fnc.compiler.lower.kinds import lower_block
+from fnc.compiler.lower.neural.network import with_fused
+from fnc.compiler.lower.plan import WIDE, Plan, Survey
+from fnc.compiler.lower.quantity import Quantity
+from fnc.compiler.ports import Port
 from fnc.models.fuzzy import FuzzySystem
-from fnc.ports import Port
 
 _ACCURACY = 2e-3
 _WEAKEST = 1e-3

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from fnc.accuracy.vectors import to_codes, to_values
-from fnc.library.contents import Library
+from fnc.compiler.accuracy.vectors import to_codes, to_values
+from fnc.compiler.library.contents import Library
 from fnc.project import Source
 from fnc.project.source import Rows
-from fnc.toolchain import Target, load
 from fnc.verification.cases import as_cases, job_for
+from fnc.verification.toolchain import Target, load
 
 _MOST_SCORED = 20_000  # rows
 

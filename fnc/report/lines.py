@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from fnc.training.result import Training
 
 if TYPE_CHECKING:
-    from fnc.tuning.result import Tuning
+    from fnc.training.tuning.result import Tuning
 
 Lines = list[tuple[str, str]]
 

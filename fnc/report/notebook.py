@@ -1,12 +1,12 @@
 """A model as a notebook shows it."""
 
 from fnc import plots
+from fnc.base.templating import render
 from fnc.models.dynamic import Controller
 from fnc.models.kinds import Model
 from fnc.plots.canvas import shortened
 from fnc.report.pictures import model_items, picture
 from fnc.report.tables import bounded
-from fnc.templating import render
 
 
 def model_html(model: object) -> str | None:

@@ -1,8 +1,8 @@
 """report.html."""
 
+from fnc.base.templating import render
 from fnc.report.lines import Lines
 from fnc.report.summary import Build
-from fnc.templating import render
 
 
 def report_page(build: Build) -> str:

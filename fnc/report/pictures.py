@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from matplotlib.figure import Figure
 
 from fnc import plots
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.models.dynamic import DynamicModel
 from fnc.models.kinds import Model
 from fnc.models.neural import FuzzyNetwork

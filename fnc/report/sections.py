@@ -7,7 +7,7 @@ from itertools import count, islice
 from fnc import plots
 from fnc.control import Ports, Running, pid
 from fnc.loop import Trace, run_loop
-from fnc.loop.simulation import default_scenarios
+from fnc.loop.defaults import default_scenarios
 from fnc.models.dynamic import Controller, DynamicModel
 from fnc.plots.canvas import shortened
 from fnc.report.pictures import Item, first_outputs, model_items, picture

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from fnc.library.contents import Library
+from fnc.compiler.library.contents import Library
 from fnc.loop import Simulation
 from fnc.project import Source
 from fnc.report.fit import FitScore

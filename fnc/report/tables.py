@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from itertools import islice
 from math import isfinite
 
-from fnc.emit.ctypes import narrowest
-from fnc.ir.usage import usages
-from fnc.library.contents import Library
+from fnc.compiler.emit.ctypes import narrowest
+from fnc.compiler.ir.usage import usages
+from fnc.compiler.library.contents import Library
+from fnc.compiler.lower.premises import grid_of, input_literals, rows_of
 from fnc.loop import Trace
-from fnc.lower.premises import grid_of, input_literals, rows_of
 from fnc.models.fuzzy import FuzzySystem, Term
 from fnc.models.sentences import rule_text
 from fnc.models.shapes import breakpoints

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from fnc.errors import FncError
-from fnc.ir.intervals import ProofError
-from fnc.library.contents import Library, make_library
-from fnc.lower.plan import OutOfReachError
-from fnc.lower.premises import literals, rows_of
+from fnc.base.errors import FncError
+from fnc.compiler.ir.intervals import ProofError
+from fnc.compiler.library.contents import Library, make_library
+from fnc.compiler.lower.plan import OutOfReachError
+from fnc.compiler.lower.premises import literals, rows_of
+from fnc.compiler.ports import FLAG_NAMES, Port
 from fnc.models.dynamic import Controller, DynamicModel
 from fnc.models.fuzzy import FuzzySystem, Input
 from fnc.models.sentences import rule_text
 from fnc.plots.canvas import COLOURS, shortened
 from fnc.plots.memberships import outline
 from fnc.plots.parts import rule_base, static_part
-from fnc.ports import FLAG_NAMES, Port
 from fnc.report.firing import firing_program
 from fnc.report.wasm import wasm_module
 

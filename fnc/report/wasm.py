@@ -4,13 +4,13 @@ from base64 import b64encode
 from pathlib import Path
 from typing import Any
 
-from fnc.emit.source import Source
-from fnc.errors import VerificationError
-from fnc.templating import render
-from fnc.toolchain.compilers import COMPILE_SECONDS
-from fnc.toolchain.processes import run_program, scratch_folder
-from fnc.toolchain.tools import ZIG, find_zig
+from fnc.base.errors import VerificationError
+from fnc.base.templating import render
+from fnc.compiler.emit.source import Source
 from fnc.verification.cases import job_for
+from fnc.verification.toolchain.compilers import COMPILE_SECONDS
+from fnc.verification.toolchain.processes import run_program, scratch_folder
+from fnc.verification.toolchain.tools import ZIG, find_zig
 
 _MOST_BYTES = 1_100_000
 # With bulk memory the code needs no memset or memcpy, and so no run-time library to be built.

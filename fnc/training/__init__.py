@@ -1,4 +1,5 @@
-"""Training Sugeno models on tables. `fnc.training.fitting.fit` is the way in.
+"""Learning: Sugeno models from tables, plants from logs, and controllers from plants.
 
-Nothing is imported here, so that `fnc.training.options` stays light.
+It uses `plants`, `control`, `data` and what they use. Nothing is imported here, so that the options
+load quickly.
 """

@@ -6,9 +6,9 @@ from math import hypot, sqrt
 
 import numpy as np
 
-from fnc.arrays import Floats
-from fnc.defaults import TOLERANCE
-from fnc.errors import VerificationError
+from fnc.base.arrays import Floats
+from fnc.base.defaults import TOLERANCE
+from fnc.base.errors import VerificationError
 from fnc.models.static import StaticModel
 
 _LEAST_MARGIN = 0.04  # of a mean square: however many rows there are, 2% of an RMSE is a tie

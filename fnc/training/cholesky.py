@@ -5,8 +5,8 @@ from functools import partial
 from scipy.linalg.blas import dtrsm
 from scipy.linalg.lapack import dpotrf
 
-from fnc.arrays import Floats
-from fnc.models.threads import in_order
+from fnc.base.arrays import Floats
+from fnc.base.threads import in_order
 
 _WORTH_TILING = 1500  # rows
 _HEIGHT, _WIDTH = 256, 512  # of a tile

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 
 _MOST_POINTS = 2000  # subtractive clustering compares every pair
 _SQUASH, _ACCEPT, _REJECT = 1.25, 0.5, 0.15

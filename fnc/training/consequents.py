@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import dpotrs
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.training import kernels
 from fnc.training.cholesky import lower_root
 from fnc.training.network import Network, Sums

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.models.fuzzy import All, Conclusion, FuzzySystem, Input, Is, Output, Rule, Term, Trend
-from fnc.signals import Signal
+from fnc.models.signals import Signal
 from fnc.training.network import Network
 from fnc.training.partitions import TermParameters
 from fnc.training.problem import Problem

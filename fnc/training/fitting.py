@@ -8,10 +8,10 @@ from itertools import compress
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fnc.arrays import Bools, Floats
+from fnc.base.arrays import Bools, Floats
+from fnc.base.errors import InputError
+from fnc.base.progress import Task
 from fnc.data import read_table
-from fnc.errors import InputError
-from fnc.progress import Task
 from fnc.training.baseline import (
     Score,
     linear_errors,
@@ -47,7 +47,7 @@ def fit(
 
     `check` is checking data: it chooses the structure, the ridge and the epoch. Without it, splits
     of the training data choose, and the model is then fitted to every row. `progress` overrides
-    `fnc.progress.showing`.
+    `fnc.base.progress.showing`.
 
     Raises VerificationError if an output does not depend on the inputs, or if the options allow
     only a model that is constant or worse than a linear fit.

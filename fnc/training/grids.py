@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from fnc.arrays import Floats, Ints
+from fnc.base.arrays import Floats, Ints
 from fnc.training.partitions import Partition, TermParameters
 
 _FURTHEST_CENTRE = 1.6

@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from fnc.arrays import Floats, Ints
+from fnc.base.arrays import Floats, Ints
 
 _kernel = njit(cache=True, nogil=True, error_model="numpy")
 

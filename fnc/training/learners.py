@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy.linalg.lapack import dposv, dtrtrs
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.training.consequents import Solution, Solver
 from fnc.training.network import Network, Slice, Sums, Terms
 from fnc.training.problem import Rows

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fnc.arrays import Floats, Ints
-from fnc.models.threads import in_order
+from fnc.base.arrays import Floats, Ints
+from fnc.base.threads import in_order
 from fnc.training import kernels
 from fnc.training.partitions import Partition, combinations
 from fnc.training.problem import Block, Rows

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from fnc.schema import Schema
+from fnc.base.schema import Schema
 
 MAX_TERMS = 64
 MAX_RULES = 1024

@@ -10,7 +10,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from fnc.arrays import Floats, Ints
+from fnc.base.arrays import Floats, Ints
 
 TermParameters = list[tuple[float, ...]]  # in the order of fnc.models.fuzzy.Term
 

@@ -7,10 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from fnc.arrays import Floats, Ints
-from fnc.errors import InputError
-from fnc.schema import checked
-from fnc.signals import Signal
+from fnc.base.arrays import Floats, Ints
+from fnc.base.errors import InputError
+from fnc.base.schema import checked
+from fnc.models.signals import Signal
 from fnc.training.baseline import linear_errors, linear_fit
 
 MAX_INPUTS = 32

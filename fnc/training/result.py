@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.models.fuzzy import FuzzySystem
 
 Errors = tuple[float, ...]  # one RMSE per output, in its own unit

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fnc.arrays import Floats, Ints
+from fnc.base.arrays import Floats, Ints
 from fnc.training.grids import Grid
 from fnc.training.partitions import Partition
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.training.learners import LEARNERS, Learner
 from fnc.training.options import TrainOptions
 from fnc.training.problem import Rows

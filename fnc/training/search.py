@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from fnc.progress import Task
+from fnc.base.progress import Task
 from fnc.training.baseline import beats_chance
 from fnc.training.grids import Grid
 from fnc.training.network import Network

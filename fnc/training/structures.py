@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fnc.errors import InputError, suggest
+from fnc.base.errors import InputError, suggest
 from fnc.training import clustering
 from fnc.training.grids import Grid, KnotGrid, SmoothGrid
 from fnc.training.network import Network

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.linalg.lapack import dtrtrs
 
-from fnc.arrays import Bools, Floats, Ints
+from fnc.base.arrays import Bools, Floats, Ints
 from fnc.training.grids import Grid, SmoothGrid
 
 _SLACK = 1e-4  # a slope that counts as none

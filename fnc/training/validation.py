@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.training.consequents import NOISY_RIDGE
 from fnc.training.learners import VariableProjection
 from fnc.training.network import Network

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import scipy.linalg.lapack  # noqa: F401  (its BLAS must be loaded before it can be limited)
 
-from fnc.models.threads import Item, Result, on_one_core
-from fnc.models.threads import one_blas_thread as one_blas_thread
+from fnc.base.threads import Item, Result, on_one_core
+from fnc.base.threads import one_blas_thread as one_blas_thread
 
 _WORTH_SHARING = 2e7  # rows x coefficients^2; below it, threads only wait for the interpreter
 

@@ -1,1 +1,4 @@
-"""Runs a generated folder as it is on disk, against the reference and the float model."""
+"""All that runs C: compilers, simulators, boards, and the comparison with the reference.
+
+It uses `loop`, `compiler` and what they use.
+"""

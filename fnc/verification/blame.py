@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from fnc.arrays import Ints
-from fnc.emit.source import Source
-from fnc.errors import VerificationError
-from fnc.ir.proof import prove
-from fnc.ir.tracing import traced
-from fnc.library.contents import Library
-from fnc.reference import Reference
-from fnc.toolchain import Target, load
+from fnc.base.arrays import Ints
+from fnc.base.errors import VerificationError
+from fnc.compiler.emit.source import Source
+from fnc.compiler.ir.proof import prove
+from fnc.compiler.ir.tracing import traced
+from fnc.compiler.library.contents import Library
+from fnc.compiler.reference import Reference
 from fnc.verification.cases import differs, job_for, reference_results
+from fnc.verification.toolchain import Target, load
 
 
 def describe_mismatch(

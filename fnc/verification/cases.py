@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from fnc.accuracy.audit import cases_for
-from fnc.accuracy.dynamic.sequences import reference_results as reference_results
-from fnc.arrays import Bools, Ints
-from fnc.emit.source import Source
-from fnc.library.contents import Library
-from fnc.templating import render
-from fnc.toolchain import Job
-from fnc.toolchain.machine import Words
+from fnc.base.arrays import Bools, Ints
+from fnc.base.templating import render
+from fnc.compiler.accuracy.audit import cases_for
+from fnc.compiler.accuracy.dynamic.sequences import reference_results as reference_results
+from fnc.compiler.emit.source import Source
+from fnc.compiler.library.contents import Library
+from fnc.verification.toolchain import Job
+from fnc.verification.toolchain.machine import Words
 
 
 def job_for(folder: Path, source: Source, optimise: str = "-O2") -> Job:

@@ -4,19 +4,19 @@ from pathlib import Path
 
 import numpy as np
 
-from fnc.accuracy.audit import Accuracy
-from fnc.accuracy.exhaustive import Box
-from fnc.accuracy.judge import Errors, Judge
-from fnc.accuracy.vectors import meant_by
-from fnc.arrays import Ints
-from fnc.library.contents import Library
-from fnc.reference import Reference
-from fnc.toolchain import Costs, Machine, budget_problems, call_time, period_text
+from fnc.base.arrays import Ints
+from fnc.compiler.accuracy.audit import Accuracy
+from fnc.compiler.accuracy.exhaustive import Box
+from fnc.compiler.accuracy.judge import Errors, Judge
+from fnc.compiler.accuracy.vectors import meant_by
+from fnc.compiler.library.contents import Library
+from fnc.compiler.reference import Reference
 from fnc.verification.blame import describe_mismatch
 from fnc.verification.cases import as_cases, differs, reference_results
 from fnc.verification.exhaustive import sweep
 from fnc.verification.result import Verification
 from fnc.verification.slowest import slowest
+from fnc.verification.toolchain import Costs, Machine, budget_problems, call_time, period_text
 
 _TARGET_WORK = 1e8  # cycles or instructions, which set how many vectors a simulator is given
 _FEWEST_ON_TARGET, _MOST_MEASURED = 200, 2000

@@ -8,17 +8,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from fnc.accuracy.dynamic.sequences import lifelike, wild
-from fnc.arrays import Ints
-from fnc.ir.expressions import Ref
-from fnc.ir.program import Assign, For, If, Program, Variable
-from fnc.library.contents import Library
-from fnc.lower.dynamic.state import FROZEN, WEIGHTS
-from fnc.progress import Task
-from fnc.reference import Reference
-from fnc.templating import render
-from fnc.toolchain import Job, find_target, load
+from fnc.base.arrays import Ints
+from fnc.base.progress import Task
+from fnc.base.templating import render
+from fnc.compiler.accuracy.dynamic.sequences import lifelike, wild
+from fnc.compiler.ir.expressions import Ref
+from fnc.compiler.ir.program import Assign, For, If, Program, Variable
+from fnc.compiler.library.contents import Library
+from fnc.compiler.lower.dynamic.state import FROZEN, WEIGHTS
+from fnc.compiler.reference import Reference
 from fnc.verification.cases import as_cases, differs
+from fnc.verification.toolchain import Job, find_target, load
 
 STEPS = 1_000_000
 _FREEZE, _RESTORE = 1, 2

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fnc.accuracy.exhaustive import CHUNK, Box, in_batches, runner, worst_of
-from fnc.accuracy.judge import Errors, Judge
-from fnc.arrays import Ints
-from fnc.errors import InputError
-from fnc.lower.interface import Lowered
-from fnc.reference import Reference
-from fnc.toolchain import Machine
-from fnc.toolchain.machine import Words
+from fnc.base.arrays import Ints
+from fnc.base.errors import InputError
+from fnc.compiler.accuracy.exhaustive import CHUNK, Box, in_batches, runner, worst_of
+from fnc.compiler.accuracy.judge import Errors, Judge
+from fnc.compiler.lower.interface import Lowered
+from fnc.compiler.reference import Reference
 from fnc.verification.cases import differs
+from fnc.verification.toolchain import Machine
+from fnc.verification.toolchain.machine import Words
 
 MOST_CODES = 2**32
 _BATCH_WORDS = 2**23  # in and out of one run of the C, which has a process to start

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from fnc.accuracy import vectors
-from fnc.accuracy.kinds import study_of
-from fnc.arrays import Floats, Ints
-from fnc.library.contents import Library
+from fnc.base.arrays import Floats, Ints
+from fnc.compiler.accuracy import vectors
+from fnc.compiler.accuracy.kinds import study_of
+from fnc.compiler.library.contents import Library
 from fnc.models.search import climb
-from fnc.toolchain import Costs, Machine
 from fnc.verification.cases import as_cases
+from fnc.verification.toolchain import Costs, Machine
 
 _WORK = 3e7  # cycles or instructions, for the starting points and for the search each
 _MOST_CASES, _FEWEST_CASES, _STARTS, _MOST_ROUNDS = 4000, 40, 12, 8

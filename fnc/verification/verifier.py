@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from fnc.accuracy.audit import audit
-from fnc.library.contents import Library
+from fnc.compiler.accuracy.audit import audit
+from fnc.compiler.library.contents import Library
 from fnc.models.dynamic import DynamicModel
-from fnc.toolchain import Target, find_target, load
 from fnc.verification.cases import job_for
 from fnc.verification.comparison import Comparison
 from fnc.verification.endurance import STEPS, endure
 from fnc.verification.exhaustive import field_codes
 from fnc.verification.result import Verification
+from fnc.verification.toolchain import Target, find_target, load
 
 
 def verify_library(

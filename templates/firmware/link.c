@@ -1,4 +1,4 @@
-/* The board's end of the link. fnc/deployment/frames.py has the other, and the frame's layout.
+/* The board's end of the link. fnc/verification/deployment/frames.py has the other, and the frame's layout.
  * MODEL, BATCH, WORDS_IN and WORDS_OUT come as macros. Every target is little-endian. */
 #include <stddef.h>
 

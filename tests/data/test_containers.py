@@ -3,8 +3,8 @@ import openpyxl
 import pytest
 from scipy.io import savemat
 
+from fnc.base.errors import InputError
 from fnc.data import read_table
-from fnc.errors import InputError
 
 VALUES = np.array([[0.86, 6.16], [0.8, 4.061], [1 / 3, 1303.5], [1.0, 8.0]])
 COLUMNS = {"stage": VALUES[:, 0], "flow": VALUES[:, 1]}

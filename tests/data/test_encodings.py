@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import fnc
+from fnc.base.errors import InputError
 from fnc.data import read_table
-from fnc.errors import InputError
 from tests.formats.samples import FIS
 from tests.support import ROOT
 

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fnc.base.errors import InputError
 from fnc.data import limits, read_table
-from fnc.errors import InputError
 from tests.support import shared
 
 VALUES = [[0.86, 6.16], [0.8, 4.061], [-0.57, 1303.5], [1.0, 8.0]]

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from fnc.errors import InputError
+from fnc.base.errors import InputError
 from fnc.formats import load
 from fnc.models.inference import infer
 from tests import corpus

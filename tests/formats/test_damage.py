@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pytest
 
-from fnc.errors import InputError
+from fnc.base.errors import InputError
 from fnc.formats import load, to_text
 from fnc.formats.files import MAX_BYTES
 from tests import corpus

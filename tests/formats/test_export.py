@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from fnc.designing import design
-from fnc.errors import InputError
+from fnc.base.errors import InputError
 from fnc.formats import load, save, to_text
+from fnc.formats.designing import design
 from fnc.models.inference import infer, strengths
 from fnc.training.fitting import fit
 from fnc.training.options import TrainOptions

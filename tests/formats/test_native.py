@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from fnc.errors import InputError
+from fnc.base.errors import InputError
 from fnc.formats import load, save, to_text
 from tests.designs import random_design
 from tests.formats.samples import read_sample

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fnc.errors import InputError
+from fnc.base.errors import InputError
 from fnc.formats import load
 from fnc.models.inference import rule_text, strengths
 from fnc.models.shapes import grade

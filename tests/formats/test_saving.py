@@ -6,7 +6,7 @@ import stat
 import pytest
 
 import fnc
-from fnc.errors import InputError
+from fnc.base.errors import InputError
 from fnc.formats import load, save, to_text
 from tests.formats.samples import TEXTS, read_sample
 

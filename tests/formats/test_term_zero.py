@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import fnc
-from fnc.errors import InputError
+from fnc.base.errors import InputError
 from fnc.formats import load, read, save
 from tests.formats.engines import fuzzylite, octave
 from tests.support import tool

@@ -21,11 +21,11 @@ import pytest
 from pydantic import ValidationError
 
 import fnc
+from fnc.base.errors import MissingToolError
 from fnc.cli import cli
-from fnc.errors import MissingToolError
 from fnc.project.toml import ProjectFile
-from fnc.toolchain import find_target
-from tests.commands.support import run
+from fnc.verification.toolchain import find_target
+from tests.cli.support import run
 from tests.manual.pages import PAGES, blocks, read
 from tests.manual.stand_ins import STAND_INS
 from tests.support import ROOT, tool, unavailable

@@ -7,8 +7,8 @@ from pkgutil import resolve_name
 import pytest
 
 import fnc
+from fnc.base.files import MEGABYTE
 from fnc.cli import cli
-from fnc.files import MEGABYTE
 from fnc.project.toml import Build, ProjectFile
 from tests.manual.pages import PAGES, anchors, links, prose
 from tests.support import ROOT
@@ -33,7 +33,7 @@ LIMITS = {
     "Rules in a grid": "training.options:MAX_RULES",
     "Coefficients": "training.structures:MAX_COEFFICIENTS",
     "Neurons in a layer": "models.neural.layers:MAX_NEURONS",
-    "Inputs of an identified plant": "identification.options:MAX_INPUTS",
+    "Inputs of an identified plant": "training.identification.options:MAX_INPUTS",
     "Samples in a scenario": "plants.scenario:MAX_SAMPLES",
     "Blocks": "models.dynamic.controller:MAX_BLOCKS",
 }

@@ -4,7 +4,7 @@ import random
 import numpy as np
 import pytest
 
-from fnc.errors import InputError
+from fnc.base.errors import InputError
 from fnc.models import formula
 from fnc.models.inference import infer
 from tests.models.build import RAMPS, inp, out, rule, system, term

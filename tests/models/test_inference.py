@@ -3,7 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from fnc.errors import InputError
+from fnc.base.errors import InputError
 from fnc.models.fuzzy import All, AnyOf, Conclusion, Is, Not, Rule
 from fnc.models.inference import conclude, grades, infer, rule_text, strengths
 from tests.designs import random_design, random_points

@@ -1,8 +1,8 @@
 import pytest
 
-from fnc.errors import InputError
+from fnc.base.errors import InputError
+from fnc.base.schema import checked
 from fnc.models.fuzzy import Conclusion, Is, Not, Rule, Trend
-from fnc.schema import checked
 from tests.models.build import RAMPS, inp, out, rule, system, term
 
 GOOD = system([inp(*RAMPS)], [out(*RAMPS)], [rule([0], 0)])

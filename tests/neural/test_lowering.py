@@ -5,7 +5,7 @@ import pytest
 
 import fnc
 from fnc import InputError, VerificationError, neural
-from fnc.accuracy.sizing import size
+from fnc.compiler.accuracy.sizing import size
 from fnc.formats import save
 from tests.designs import random_points
 from tests.neural.cases import FORMS, TABLE, controller, rows, table

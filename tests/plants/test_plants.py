@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from fnc.errors import InputError
+from fnc.base.errors import InputError
+from fnc.base.schema import checked
 from fnc.plants import Plant, Scenario, as_plant, measure, respond, simulated_log
-from fnc.schema import checked
 
 COMMANDS = np.repeat(np.random.default_rng(0).uniform(0, 1, 40), 5)
 LAG = {"numerator": [1], "denominator": [2, 1], "period_s": 0.1}

@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 
-from fnc.errors import InputError
+from fnc.base.errors import InputError
 from fnc.project import init, obtain, read_project
 from tests.formats.samples import write_sample
 from tests.formats.test_damage import mutated

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import fnc
-from tests.chip.support import target
-from tests.chip.test_faults import plant
+from tests.compiler.support import target
+from tests.verification.test_faults import plant
 
 HERE = Path(__file__).parent
 

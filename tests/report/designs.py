@@ -7,7 +7,7 @@ import numpy as np
 from fnc.models.fuzzy import All, Conclusion, FuzzySystem, Input, Is, Output, Rule, Term
 from fnc.models.narx import Logged, Narx, Regressor
 from fnc.models.neural.network import hats
-from fnc.signals import Signal
+from fnc.models.signals import Signal
 
 AWKWARD = (
     r"$\frac{a}{$",

@@ -5,10 +5,10 @@ import pytest
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
-from fnc.accuracy.vectors import meant_by, random_codes
+from fnc.compiler.accuracy.vectors import meant_by, random_codes
+from fnc.compiler.reference import Reference
 from fnc.models import inference
 from fnc.plots.parts import rule_base
-from fnc.reference import Reference
 from tests.report.conftest import SOURCES
 from tests.report.designs import AWKWARD
 

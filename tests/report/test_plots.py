@@ -10,9 +10,8 @@ from matplotlib.path import Path
 
 import fnc
 from fnc import control, plots
-from fnc.explaining import explanation
-from fnc.lower.interface import lower
-from fnc.lower.plan import Plan, Survey
+from fnc.compiler.lower.interface import lower
+from fnc.compiler.lower.plan import Plan, Survey
 from fnc.models.fuzzy import Term
 from fnc.models.shapes import grade
 from fnc.plots.canvas import panels, svg
@@ -20,11 +19,12 @@ from fnc.plots.memberships import outline
 from fnc.plots.parts import slice_of
 from fnc.plots.runs import trace
 from fnc.report import wasm
+from fnc.report.explaining import explanation
 from fnc.report.page import report_page
 from fnc.report.pictures import picture
 from fnc.report.sections import _pid_run
 from fnc.report.tables import bounded, rule_table
-from fnc.tuning.result import PidGains, Tuning
+from fnc.training.tuning.result import PidGains, Tuning
 from tests.report import designs
 
 

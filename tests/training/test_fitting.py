@@ -4,8 +4,8 @@ from pydantic import ValidationError
 from threadpoolctl import threadpool_limits
 
 from benchmarks import workloads
-from fnc import progress
-from fnc.errors import InputError, VerificationError
+from fnc.base import progress
+from fnc.base.errors import InputError, VerificationError
 from fnc.training import workers
 from fnc.training.fitting import fit
 from fnc.training.options import TrainOptions

@@ -9,8 +9,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from fnc.base.schema import Schema
 from fnc.models.static import StaticModel
-from fnc.schema import Schema
 
 MAX_DELAY = 1000
 MAX_ADAPTIVE_RULES = 512

@@ -5,13 +5,13 @@ from typing import Annotated, Literal, Self
 from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
+from fnc.base.schema import Schema
 from fnc.models.dynamic.blocks import Basic, Static, nearest_zero
 from fnc.models.dynamic.composites import Blend, Change, Composite, DeadZone, Pid, RateLimit
 from fnc.models.dynamic.learners import AdaptiveRules, NeuronPid, PidNetwork
 from fnc.models.fuzzy import FuzzySystem, Input
-from fnc.schema import Schema
-from fnc.signals import Signal
+from fnc.models.signals import Signal
 
 MAX_BLOCKS = 1000
 

@@ -1,10 +1,10 @@
 """An identified plant as blocks: a soft sensor, which follows the plant from its inputs alone."""
 
+from fnc.base.names import unused
 from fnc.models.dynamic.blocks import Delay, Static, Sum
 from fnc.models.dynamic.controller import Block, Command, Controller
 from fnc.models.fuzzy import Input
 from fnc.models.narx import Narx
-from fnc.names import unused
 
 
 def as_controller(model: Controller | Narx) -> Controller:

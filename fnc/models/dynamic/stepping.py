@@ -8,7 +8,7 @@ from math import expm1
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fnc.arrays import Floats, Ints
+from fnc.base.arrays import Floats, Ints
 from fnc.models.dynamic.blocks import (
     Basic,
     Delay,
@@ -27,7 +27,7 @@ from fnc.models.dynamic.blocks import (
 from fnc.models.dynamic.controller import Controller
 from fnc.models.dynamic.wiring import AFTER_INIT, AFTER_START, FADE_BITS, RUNNING, Wiring, signals
 from fnc.models.readings import respond
-from fnc.signals import are_sound
+from fnc.models.signals import are_sound
 
 
 @dataclass

@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from fnc.errors import suggest
+from fnc.base.errors import suggest
 from fnc.models.dynamic.blocks import (
     Basic,
     Delay,

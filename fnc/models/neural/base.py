@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
+from fnc.base.schema import Schema
 from fnc.models.fuzzy import FuzzySystem, Input, Output
 from fnc.models.inference import as_rows, default_value
 from fnc.models.validation import MAX_INPUTS, MAX_OUTPUTS
-from fnc.schema import Schema
 
 _CHUNK_ROWS = 8192
 

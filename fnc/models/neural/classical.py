@@ -6,10 +6,10 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
+from fnc.base.schema import Schema
 from fnc.models.fuzzy import Conclusion, FuzzySystem, Input, Is, Output, Rule, Term
 from fnc.models.neural.layers import MAX_NEURONS, Weight
-from fnc.schema import Schema
 
 
 class ClassicalDefuzzifier(Schema):

@@ -5,7 +5,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
 from fnc.models.neural.base import NetworkModel
 from fnc.models.neural.layers import MAX_NEURONS, Layer, Perceptron
 

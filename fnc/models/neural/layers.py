@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from fnc.arrays import Floats
-from fnc.schema import Schema
+from fnc.base.arrays import Floats
+from fnc.base.schema import Schema
 
 MAX_NEURONS = 256  # of one layer
 

@@ -5,11 +5,11 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
+from fnc.base.schema import Schema
 from fnc.models.fuzzy import Index
 from fnc.models.neural.layers import MAX_NEURONS, require_rectangle
 from fnc.models.norms import NORMS
-from fnc.schema import Schema
 
 Form = Literal["min", "product"]
 Grade = Annotated[float, Field(ge=0, le=1)]

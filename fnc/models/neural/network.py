@@ -7,7 +7,8 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
+from fnc.base.schema import Schema
 from fnc.models import inference
 from fnc.models.fuzzy import FuzzySystem, Input, Rule, Term
 from fnc.models.neural.base import NetworkModel
@@ -15,7 +16,6 @@ from fnc.models.neural.classical import ClassicalDefuzzifier
 from fnc.models.neural.layers import MAX_NEURONS, CentroidNetwork, Perceptron, Weight
 from fnc.models.neural.modules import Modules
 from fnc.models.shapes import grade
-from fnc.schema import Schema
 
 FIRING_LEVEL = 2.0**-10  # with every level below this, no rule counts as firing
 

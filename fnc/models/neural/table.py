@@ -5,11 +5,11 @@ from typing import Any, Literal, Self
 from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
-from fnc.arrays import Floats
+from fnc.base.arrays import Floats
+from fnc.base.schema import Schema, checked
 from fnc.models.fuzzy import FuzzySystem, Input, Output
 from fnc.models.neural.clusters import ClusterNetworks
 from fnc.models.neural.network import FuzzyNetwork
-from fnc.schema import Schema, checked
 
 MAX_TABLE_INPUTS = 3
 USUAL_BYTES = 24_000  # leaves an Uno room for a sketch

@@ -8,18 +8,18 @@ from typing import Any, Self
 
 from pydantic import TypeAdapter, model_validator
 
+from fnc.base.errors import InputError, suggest
+from fnc.base.schema import checked
+from fnc.base.settings import Settings
 from fnc.control import Ports
 from fnc.control.arrangements import ARRANGEMENTS
-from fnc.designing import Design
-from fnc.designing.settings import Settings
-from fnc.errors import InputError, suggest
 from fnc.formats import read
+from fnc.formats.designing import Design
 from fnc.models.dynamic import DynamicModel
 from fnc.models.kinds import Model
 from fnc.plants import Plant
 from fnc.project.source import FileName, Source
 from fnc.project.trained import Train
-from fnc.schema import checked
 
 _MODEL_KEYS = ("model", "first", "second")
 

@@ -6,16 +6,16 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from fnc.base.errors import FncError, InputError
+from fnc.base.schema import checked
+from fnc.base.settings import Settings
 from fnc.data import read_table
-from fnc.designing.settings import Settings
-from fnc.errors import FncError, InputError
-from fnc.identification.options import IdentifyOptions
 from fnc.models.narx import Narx
 from fnc.plants import Intent, Plant, Scenario
 from fnc.project.loop.controller import wired
 from fnc.project.source import FileName, Source
-from fnc.schema import checked
-from fnc.tuning.options import TuneOptions
+from fnc.training.identification.options import IdentifyOptions
+from fnc.training.tuning.options import TuneOptions
 
 
 class Identify(Settings, IdentifyOptions):
@@ -30,7 +30,9 @@ class Identify(Settings, IdentifyOptions):
         return (value,) if isinstance(value, str | int) else value
 
     def obtain(self, name: str, folder: Path) -> Source:
-        from fnc.identification.identifying import identify_tables  # numba is slow to import
+        from fnc.training.identification.identifying import (
+            identify_tables,  # numba is slow to import
+        )
 
         logs, checks = ([read_table(folder / f) for f in files] for files in (self.log, self.check))
         options = IdentifyOptions(
@@ -83,7 +85,7 @@ class LoopKeys(Settings):
         return source and replace(source, plant=plant, scenarios=self.scenarios)
 
     def _tuned(self, plant: Plant, name: str, place: str) -> Source:
-        from fnc.tuning.tuner import tune_plant
+        from fnc.training.tuning.tuner import tune_plant
 
         assert self.tune
         try:

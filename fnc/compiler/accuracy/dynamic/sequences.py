@@ -1,0 +1,86 @@
+"""Runs of input codes: like those of a real loop, and like none."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fnc.base.arrays import Floats, Ints
+from fnc.compiler.accuracy.vectors import fault_codes, random_codes, to_codes
+from fnc.compiler.ports import Port
+from fnc.compiler.reference import Reference
+
+_TAKE_OVER_EVERY = 97  # cases
+_STRETCH = 400  # samples of one character
+_FAULTS_BEGIN, _LONGEST_FAULT = 0.02, 4  # a share of the samples; samples
+
+
+def wild(ports: Sequence[Port], count: int, rng: np.random.Generator) -> Ints:
+    """Any code at any sample: often an end of the range, sometimes beyond it, or a failed one."""
+    ends = np.column_stack([rng.choice(2 * p.working_codes + p.sound_codes, count) for p in ports])
+    codes = np.where(rng.random(ends.shape) < 0.1, ends, random_codes(ports, count, rng))
+    faults = fault_codes(ports)
+    for number, start in enumerate(np.flatnonzero(rng.random(count) < _FAULTS_BEGIN)):
+        codes[start : start + 1 + rng.integers(_LONGEST_FAULT)] = faults[number % len(faults)]
+    return codes
+
+
+def lifelike(ports: Sequence[Port], count: int, rng: np.random.Generator) -> Ints:
+    """Holds and ramps. The later inputs mostly follow the first, as a measurement does.
+
+    No sensor fails.
+    """
+    valid = np.array([port.valid or (-np.inf, np.inf) for port in ports])
+    ranges = np.array([(port.min, port.max) for port in ports]).clip(valid[:, :1], valid[:, 1:])
+    stretches = [_stretch(ranges, rng) for _ in range(-(-count // _STRETCH))]
+    return to_codes(ports, np.concatenate(stretches)[:count].clip(*valid.T))
+
+
+def with_handovers(codes: Ints, outputs: Sequence[Port]) -> Ints:
+    """Cases: the codes, a switch for NAME_start now and then, and any outputs to start from."""
+    switch = (np.arange(len(codes)) % _TAKE_OVER_EVERY == _TAKE_OVER_EVERY - 1)[:, None]
+    now = random_codes(outputs, len(codes), np.random.default_rng(0))
+    return np.column_stack([codes, switch, now * switch])
+
+
+def reference_results(reference: Reference, cases: Ints) -> Ints:
+    """What the driver must give for these cases, from a reset."""
+    reference.reset()
+    width = reference.program.words("in")
+    if not reference.program.has_memory:
+        return reference.run(cases)
+    results = []
+    for run in filter(len, np.split(cases, np.flatnonzero(cases[:, width]))):
+        if run[0, width]:
+            reference.start(run[0, :width], run[0, width + 1 :])
+        results.append(reference.run(run[:, :width]))
+    return np.concatenate(results)
+
+
+def _stretch(ranges: Floats, rng: np.random.Generator) -> Floats:
+    first, *others = ranges
+    low, high = ranges[:, 0].max(), ranges[:, 1].min()
+    follows = low < high and rng.random() < 0.75
+    lead = _course(low, high, rng) if follows else _course(first[0], first[1], rng)
+    columns = [lead]
+    for least, most in others:
+        course = _response(lead, rng) if follows else _course(least, most, rng)
+        noise = (most - least) * 10 ** rng.uniform(-6, -2)
+        columns.append(course + rng.normal(0, noise, _STRETCH))
+    return np.column_stack(columns)
+
+
+def _course(low: float, high: float, rng: np.random.Generator) -> Floats:
+    times = np.sort(rng.choice(_STRETCH, int(2 ** rng.uniform(1, 5)), replace=False))
+    centre, nearness = rng.uniform(low, high), min(10 ** rng.uniform(-2, 1), 1)
+    levels = centre + nearness * (rng.uniform(low, high, len(times)) - centre)
+    samples = np.arange(_STRETCH)
+    if rng.random() < 0.25:
+        return np.interp(samples, times, levels)
+    return levels[np.searchsorted(times, samples) % len(times)]
+
+
+def _response(lead: Floats, rng: np.random.Generator) -> Floats:
+    """That of a loop with some dead time, which may ring."""
+    age = np.maximum(np.arange(_STRETCH) - rng.integers(1, 6), 0) / 2 ** rng.uniform(0, 5)
+    left = np.exp(-age) * np.cos(age * rng.uniform(0, 3))
+    return lead - np.convolve(np.diff(lead, prepend=lead[0]), left)[:_STRETCH]

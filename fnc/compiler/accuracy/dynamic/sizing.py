@@ -1,0 +1,163 @@
+"""Sizes each static block on its own, then tries the whole; finer each time that it misses."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from math import floor, inf, log2
+
+import numpy as np
+
+from fnc.base.arrays import Ints
+from fnc.base.errors import VerificationError
+from fnc.compiler.accuracy.dynamic.leverage import Leverage, leverage
+from fnc.compiler.accuracy.dynamic.sequences import (
+    lifelike,
+    reference_results,
+    wild,
+    with_handovers,
+)
+from fnc.compiler.accuracy.dynamic.steps import StepErrors, StepJudge
+from fnc.compiler.accuracy.study import Miss, Sized, Sizer, Study
+from fnc.compiler.accuracy.vectors import meant_by, readings, to_values
+from fnc.compiler.ir.simplify import simplified
+from fnc.compiler.lower.dynamic.plan import DiagramPlan, SizedBlock
+from fnc.compiler.lower.interface import Lowered, anchors, input_ports, lower
+from fnc.compiler.lower.plan import NARROW_GRADE, WIDE, Survey
+from fnc.compiler.reference import Reference
+from fnc.models.dynamic import DynamicModel
+from fnc.models.dynamic.blocks import Static
+from fnc.models.dynamic.sensor import as_controller
+from fnc.models.kinds import Model
+from fnc.models.narx import Narx
+from fnc.models.readings import respond
+from fnc.models.static import StaticModel
+
+_ROOM = 0.65  # of the tolerance, since verification samples and searches afresh
+_WILD, _LIFELIKE = 8000, 16_000
+_MOST_WORDS = 4_000_000  # of results held at once
+_FINE_COUNTS = (-(2**19), 2**19)  # of a block's input, where 15 bits are too few
+# After the first try: the share of the tolerance that all blocks may use, and the arithmetic.
+_LADDER = ((1, NARROW_GRADE), (1 / 3, NARROW_GRADE), (1 / 3, WIDE), (1 / 16, WIDE), (1 / 128, WIDE))
+
+
+@dataclass(frozen=True)
+class _Trial:
+    sized: Sized
+    errors: StepErrors
+    miss: float  # of single steps, in tolerances
+    run_miss: float  # the same for a soft sensor's free run
+    leverages: Callable[[], list[Leverage]]
+
+
+class DynamicStudy(Study):
+    model: DynamicModel
+
+    def sized(self, tolerance: float, size: Sizer, misses: Sequence[Miss]) -> Sized:
+        """A soft sensor feeds its own errors back, so it is refined until its free run is close."""
+        trials, refused = [], [miss.plan for miss in misses]
+        for trial in self._trials(tolerance, size):
+            if trial.sized.plan in refused:
+                trial = replace(trial, miss=inf)
+            if max(trial.miss, trial.run_miss) <= _ROOM:
+                return trial.sized
+            trials.append(trial)
+        if passed := [trial for trial in trials if trial.miss <= 1]:
+            return min(passed, key=lambda trial: max(trial.miss, trial.run_miss)).sized
+        nearest = min(trials, key=lambda trial: trial.miss)
+        raise VerificationError(
+            f"'{self.model.name}' cannot meet a tolerance of {100 * tolerance:g}%: with the widest "
+            f"words, {describe(nearest.errors, nearest.sized.lowered, tolerance)}. What would "
+            "help: a looser --tolerance, or ranges that are nearer to what the signals reach"
+        )
+
+    def _trials(self, tolerance: float, size: Sizer) -> Iterator[_Trial]:
+        """Most controllers pass at once. Else each block is as fine as its leverage asks."""
+        statics = [b for b in as_controller(self.model).blocks if isinstance(b, Static)]
+
+        @cache
+        def sized(number: int, share: float, fine: bool) -> SizedBlock:
+            try:
+                return _sized(statics[number].model, share * tolerance, fine, size)
+            except VerificationError:  # it cannot be that fine, but the whole may still pass
+                if share == 1:
+                    raise
+                return sized(number, min(4 * share, 1), False)
+
+        def plan(wishes: list[tuple[float, bool]], bits: int) -> DiagramPlan:
+            blocks = {b.name: sized(i, *wishes[i]) for i, b in enumerate(statics)}
+            return DiagramPlan(Survey((), ()), tolerance, tolerance, bits, blocks=blocks)
+
+        tried = [plan([(1 / 2, False)] * len(statics), NARROW_GRADE)]
+        yield (first := self._trial(tried[0], statics))
+        leverages = first.leverages()
+        for budget, bits in _LADDER:
+            each = budget / max(len(statics), 1)
+            wishes = [
+                (
+                    2.0 ** floor(log2(min(each / max(found.of_outputs, 1e-9), budget / 2))),
+                    found.input_rounding > each * tolerance / 2,
+                )
+                for found in leverages
+            ]
+            if (next_plan := plan(wishes, bits)) not in tried:
+                tried.append(next_plan)
+                yield self._trial(next_plan, statics)
+
+    def _trial(self, plan: DiagramPlan, statics: list[Static]) -> _Trial:
+        lowered, rng = lower(self.model, plan), np.random.default_rng(0)
+        program, proof = simplified(lowered.program)
+        lowered, reference = replace(lowered, program=program), Reference(program)
+        calm, rough = trial_runs(lowered, _LIFELIKE, _WILD, rng)
+        judge = StepJudge(self.model, lowered, plan.tolerance)
+        cases = [with_handovers(codes, lowered.outputs) for codes in (calm, rough)]
+        runs = [(each, reference_results(reference, each)) for each in cases]
+        found, hard = [judge.errors(*run, rng) for run in runs], judge.hard_steps(*runs[0], rng)
+        found += [judge.errors_from(*hard, rng)] if statics else []
+        errors = max(found, key=lambda each: each.miss(plan.tolerance))
+        reference.reset()
+        run = free_run_error(self.model, lowered, calm, reference.run(calm)) or 0.0
+
+        def leverages() -> list[Leverage]:
+            moments = [judge.layout.moments(*run) for run in runs]
+            moments += [judge.layout.running(*hard)] if statics else []
+            return [leverage(judge.layout, moments, block) for block in statics]
+
+        misses = errors.miss(plan.tolerance), run / plan.tolerance
+        return _Trial(Sized(lowered, proof, plan), errors, *misses, leverages)
+
+
+def trial_runs(
+    lowered: Lowered, calm: int, rough: int, rng: np.random.Generator
+) -> tuple[Ints, Ints]:
+    """So many lifelike and wild steps, or fewer if the state is large."""
+    share = min(_MOST_WORDS / lowered.program.words("state") / calm, 1)
+    ports = lowered.inputs
+    return lifelike(ports, int(share * calm), rng), wild(ports, int(share * rough), rng)
+
+
+def free_run_error(model: Model, lowered: Lowered, codes: Ints, results: Ints) -> float | None:
+    """How far a soft sensor strays from the float model's own run, as a share of its span."""
+    if not isinstance(model, Narx):
+        return None
+    expected = respond(model, readings(lowered.inputs, codes), model.evaluate)
+    gaps = np.abs(to_values(lowered.outputs, results[:, :1]) - expected)
+    return float(gaps.max() / model.outputs[0].span)
+
+
+def describe(errors: StepErrors, lowered: Lowered, tolerance: float) -> str:
+    if errors.worst / tolerance < errors.miss(tolerance):
+        return f"{errors.drifting} typically moves {errors.drift:.1%} more or less than it should"
+    values = meant_by(lowered.inputs, errors.inputs[None])[0]
+    at = ", ".join(f"{p.name} = {x:.6g}" for p, x in zip(lowered.inputs, values, strict=True))
+    return f"{errors.place} is off by {100 * errors.worst:.2g}% after one step, at {at}"
+
+
+def _sized(model: StaticModel, tolerance: float, fine: bool, size: Sizer) -> SizedBlock:
+    """Inside a controller a model has no ports, so any counts of its own are dropped."""
+    inputs = [
+        signal.replace(counts=_FINE_COUNTS if fine and not anchors(signal) else None)
+        for signal in model.inputs
+    ]
+    outputs = [output.replace(counts=None) for output in model.outputs]
+    model = model.replace(inputs=tuple(inputs), outputs=tuple(outputs))
+    return SizedBlock(model, input_ports(model), size(model, tolerance).plan)

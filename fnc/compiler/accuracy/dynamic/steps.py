@@ -1,0 +1,214 @@
+"""Judges each step of a run against the float step from the same state and the same inputs.
+
+Whole runs cannot be compared like this, since an integrator with no loop around it adds up any
+rounding. Outputs and the new state must each be within the tolerance. That would miss a fault in a
+state that moves slowly, so the larger moves of each field must also be right in proportion.
+A step with a failed sensor must give the safe outputs and change nothing; it is then left out.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fnc.base.arrays import Bools, Floats, Ints
+from fnc.compiler.accuracy.dynamic.leverage import nudged
+from fnc.compiler.accuracy.dynamic.moments import Cells, Layout, Moments, Outcome
+from fnc.compiler.accuracy.dynamic.steering import steered
+from fnc.compiler.accuracy.judge import UNSAFE, unsafe
+from fnc.compiler.accuracy.study import Gauge, Study
+from fnc.compiler.accuracy.vectors import have_failed
+from fnc.compiler.lower.interface import Lowered
+from fnc.compiler.ports import STEPS
+from fnc.compiler.reference import Reference
+from fnc.models.dynamic import DynamicModel
+from fnc.models.dynamic.blocks import Static, Switch
+from fnc.models.dynamic.wiring import RUNNING, Cell
+from fnc.models.search import climb
+
+MOST_DRIFT = 20  # tolerances, by which the moves of a field may typically be off
+_CLEAR_MOVE = 2**-22  # of a field's extent; smaller moves are mostly rounding
+_JUMP = 0.01  # of a block's span, within a code or two of its inputs
+_STARTS, _ROUNDS = 64, 12
+_TARGETS = 32  # of each group of a block's spots
+
+
+@dataclass(frozen=True)
+class StepErrors:
+    worst: float  # a share of the span
+    place: str  # the output or the state that has it
+    inputs: Ints  # the codes of that step
+    drift: float = 0.0  # the median error in the larger moves of a field, as a share of those
+    drifting: str = ""
+    at_jumps: float = 0.0  # the share of steps that were not judged
+
+    def miss(self, tolerance: float) -> float:
+        """In tolerances."""
+        return max(self.worst / tolerance, self.drift / (MOST_DRIFT * max(tolerance, 1e-3)))
+
+
+class StepJudge:
+    def __init__(self, model: DynamicModel, lowered: Lowered, tolerance: float) -> None:
+        self.layout, self.lowered = Layout(model, lowered), lowered
+        self.wiring, self.cells = self.layout.wiring, self.layout.cells
+        self.gauge = Gauge(self.wiring.model, lowered.outputs, tolerance)
+        self.reference = Reference(lowered.program)
+        self._places = [f"'{port.name}'" for port in lowered.outputs]
+        self._places += [f"the state of '{cell.owner}'" for cell in self.cells]
+
+    def errors(self, cases: Ints, results: Ints, rng: np.random.Generator) -> StepErrors:
+        """`cases` ran from init, and gave `results`. The worst steps are then searched."""
+        if fault := self._mishandled_fault(cases, results):
+            return fault
+        cases, results = self._without_faults(cases, results)
+        moments, given = self.layout.moments(cases, results), self.layout.outcome(results)
+        errors, judged, expected = self._gaps(moments, given)
+        rows = np.flatnonzero(judged & (moments.phases == RUNNING))
+        states = moments.before, expected.after, given.after, self._slack(moments, expected)
+        drifts = [_drift(cell, *(each[cell.key][rows] for each in states)) for cell in self.cells]
+        owner = self._places[len(self.lowered.outputs) + int(np.argmax(drifts))]
+        codes, earlier = cases[:, : len(self.lowered.inputs)], np.roll(results, 1, axis=0)
+        worst = self._worst(codes, earlier, errors, rows, rng)
+        return replace(worst, drift=max(drifts), drifting=owner, at_jumps=float(1 - judged.mean()))
+
+    def hard_steps(self, cases: Ints, results: Ints, rng: np.random.Generator) -> tuple[Ints, Ints]:
+        """Input codes and the results before them, in which static blocks are at their hardest."""
+        running = self._without_faults(cases, results)[1]
+        steps = [(cases[:0, : len(self.lowered.inputs)], results[:0])]
+        for block in (each for each in self.wiring.blocks if isinstance(each, Static)):
+            for spots in _study_of(block).spots():
+                targets = rng.permutation(spots)[:_TARGETS]
+                steps.append(steered(self.layout, block, targets, running, rng))
+        return np.concatenate([codes for codes, _ in steps]), np.concatenate([r for _, r in steps])
+
+    def errors_from(self, codes: Ints, earlier: Ints, rng: np.random.Generator) -> StepErrors:
+        """The same for single steps on the reference, each after a row of `earlier`."""
+        return self._worst(codes, earlier, self._step(codes, earlier), np.arange(len(codes)), rng)
+
+    def _worst(
+        self, codes: Ints, earlier: Ints, errors: Floats, rows: Ints, rng: np.random.Generator
+    ) -> StepErrors:
+        """The worst of `errors`, or of a search from the worst of these rows."""
+        starts = rows[np.argsort(-errors[rows].max(axis=1), kind="stable")[:_STARTS]]
+        found, worse = self._search(codes[starts], earlier[starts], rng)
+        codes, errors = np.concatenate([codes, found]), np.concatenate([errors, worse])
+        row, column = divmod(int(errors.argmax()), errors.shape[1])
+        return StepErrors(float(errors[row, column]), self._places[column], codes[row])
+
+    def chip_error(self, cases: Ints, results: Ints, judged: float) -> float:
+        """The worst error with the outputs' rounding, where `judged` is the worst without."""
+        cases, results = self._without_faults(cases, results)
+        expected = self.layout.expected(self.layout.moments(cases, results))[0]
+        given = self.layout.outcome(results)
+        return self.gauge.whole_error(given.outputs, expected.outputs, judged)
+
+    def input_rounding(self, cases: Ints, results: Ints, rng: np.random.Generator) -> float:
+        """How far half a code on each input moves a float step: a quantile, to leave out jumps."""
+        moments = self.layout.moments(*self._without_faults(cases, results))
+        halves = rng.choice([-0.5, 0.5], moments.x.shape) * [p.scale for p in self.lowered.inputs]
+        here, nearby = (
+            self.layout.expected(each)[0].outputs
+            for each in (moments, replace(moments, x=moments.x + halves))
+        )
+        return float(np.quantile((np.abs(nearby - here) / self.gauge.spans).max(axis=1), 0.99))
+
+    def _mishandled_fault(self, cases: Ints, results: Ints) -> StepErrors | None:
+        inputs, outputs = self.lowered.inputs, self.lowered.outputs
+        codes, states = cases[:, : len(inputs)], results[:, len(outputs) + 1 :]
+        has_moved = np.diff(states, axis=0, prepend=states[:1]).any(axis=1)
+        has_moved &= have_failed(inputs, codes) & (cases[:, len(inputs)] == 0)  # start moves it
+        is_wrong = np.column_stack(
+            [unsafe(self.wiring.model, self.lowered, codes, results), has_moved]
+        )
+        if not is_wrong.any():
+            return None
+        row, column = np.argwhere(is_wrong)[0]
+        place = [*(f"'{port.name}'" for port in outputs), "the state"][column]
+        return StepErrors(UNSAFE, f"with a failed sensor, {place}", codes[row])
+
+    def _without_faults(self, cases: Ints, results: Ints) -> tuple[Ints, Ints]:
+        """The run as the float model sees it. A start during a fault waits for a sound step."""
+        width = len(self.lowered.inputs)
+        kept = np.flatnonzero(~have_failed(self.lowered.inputs, cases[:, :width]))
+        starts = np.where(cases[:, width], np.arange(len(cases)), -1)
+        latest = np.maximum.accumulate(starts)[kept]
+        is_due = latest > np.append(-1, kept[:-1])
+        sound = cases[kept]
+        sound[is_due, width:] = cases[latest[is_due], width:]
+        return sound, results[kept]
+
+    def _gaps(self, moments: Moments, given: Outcome) -> tuple[Floats, Bools, Outcome]:
+        """The errors of the outputs and then of each cell, the rows judged, and the float step."""
+        expected, values = self.layout.expected(moments)
+        of_outputs = self.gauge.outside(given.outputs, expected.outputs, expected.outputs)
+        errors = np.column_stack([of_outputs, self.layout.state_gaps(given, expected)])
+        judged = errors.max(axis=1, initial=0) <= self.gauge.tolerance / 2
+        if len(large := np.flatnonzero(~judged)):
+            judged[large] = ~self._at_jump({name: each[large] for name, each in values.items()})
+        return errors * judged[:, None], judged, expected
+
+    def _slack(self, moments: Moments, expected: Outcome) -> Cells:
+        """How far each cell may be off because static blocks use their own tolerance."""
+        slack = {key: np.zeros_like(cell) for key, cell in expected.after.items()}
+        for block in self.wiring.blocks:
+            if isinstance(block, Static):
+                allowed = [self.gauge.tolerance * output.span for output in block.model.outputs]
+                moved = nudged(self.layout, moments, block, np.pad(allowed, (len(block.of), 0)))
+                for key, cell in moved.after.items():
+                    slack[key] += np.abs(cell - expected.after[key])
+        return slack
+
+    def _step(self, codes: Ints, earlier: Ints) -> Floats:
+        results = self.reference.run_from(codes, earlier[:, len(self.lowered.outputs) + 1 :])
+        return self._gaps(self.layout.running(codes, earlier), self.layout.outcome(results))[0]
+
+    def _search(self, codes: Ints, earlier: Ints, rng: np.random.Generator) -> tuple[Ints, Floats]:
+        """Climb over the inputs, from the same states. Returns the best, and their errors."""
+
+        def errors(points: Floats) -> Floats:
+            rows = np.arange(len(points)) % max(len(codes), 1)
+            return self._step(np.rint(points).astype(np.int64), earlier[rows])
+
+        low, high = np.array([port.working_codes for port in self.lowered.inputs]).T
+        best = climb(lambda x: errors(x).max(axis=1), codes.astype(float), low, high, _ROUNDS, rng)
+        return np.rint(best).astype(np.int64), errors(best)
+
+    def _at_jump(self, values: dict[str, Floats]) -> Bools:
+        """Where a switch is at its threshold, or a static model jumps."""
+        found = np.zeros(len(next(iter(values.values()))), bool)
+        for block in self.wiring.blocks:
+            if isinstance(block, Switch):
+                low, high = self.wiring.extents[block.by]
+                near = (high - low) * self.gauge.tolerance
+                found |= np.abs(values[block.by] - block.threshold) <= near
+            elif isinstance(block, Static):
+                found |= self._jumps(block, np.column_stack([values[name] for name in block.of]))
+        return found
+
+    def _jumps(self, block: Static, x: Floats) -> Bools:
+        model, study = block.model, _study_of(block)
+        ports = tuple(self.lowered.outputs[0].replace(stated=False) for _ in model.outputs)
+        gauge = Gauge(model, ports, self.gauge.tolerance)
+        here = gauge.delivered(study.values(x))
+        found = study.jumps(x, here, gauge) > 0
+        for way in np.diag([signal.span / STEPS for signal in model.inputs]):
+            low, high = (gauge.delivered(study.values(x + sign * way)) for sign in (-1, 1))
+            found |= np.abs(high - low) / gauge.scales(here) > _JUMP
+        return np.asarray(found.any(axis=1))
+
+
+def _study_of(block: Static) -> Study:
+    from fnc.compiler.accuracy.kinds import study_of  # which lists the study that uses this
+
+    return study_of(block.model)
+
+
+def _drift(cell: Cell, before: Floats, expected: Floats, given: Floats, slack: Floats) -> float:
+    if cell.role == "past":  # a delay's value is a signal's, and adds nothing up
+        return 0.0
+    moves = np.abs(expected - before)
+    is_clear = moves > _CLEAR_MOVE * cell.span
+    if is_clear.sum() < 100:
+        return 0.0
+    is_large = moves >= np.quantile(moves[is_clear], 0.8)
+    unexplained = np.maximum(np.abs(given - expected) - slack, 0)
+    return float(np.median(unexplained[is_large] / moves[is_large]))

@@ -1,0 +1,164 @@
+"""The forms that a model's C can take, and the one that it takes when no budget is stated."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fnc.base.arrays import Ints
+from fnc.base.defaults import TOLERANCE
+from fnc.base.errors import VerificationError
+from fnc.compiler.accuracy.audit import audit
+from fnc.compiler.accuracy.sizing import size
+from fnc.compiler.accuracy.study import Miss, Sized
+from fnc.compiler.accuracy.vectors import random_codes
+from fnc.compiler.emit.ctypes import narrowest
+from fnc.compiler.lower.neural.table import entry_bytes
+from fnc.compiler.reference import Reference
+from fnc.models.fuzzy import FuzzySystem
+from fnc.models.kinds import Model
+from fnc.models.neural.table import MAX_TABLE_INPUTS, DecisionTable, Tabulated
+
+_SLOW = 1500  # operations for each output: about a millisecond on an Uno
+_SMALL_TABLE, _LARGE_TABLE = 5000, 24_000  # bytes
+_HASTE = 8
+_WIDE_COST = 3  # of an operation on 32-bit words, against one on 16
+_AUDITS = 4  # of one form; each miss that they find is mended before the next
+
+# The input codes that a controller is known to meet. In a loop, they depend on its program.
+KnownInputs = Callable[["Form"], Ints]
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    kind: str
+    model: Model  # what was lowered: the user's model, or a table of it
+    sized: Sized
+    size: Callable[[Sequence[Miss]], Sized]  # sizes it again, clear of these misses
+
+    @staticmethod
+    def of(kind: str, model: Model, tolerance: float, **choices: Any) -> "Form":
+        again = partial(size, model, tolerance, **choices)
+        return Form(kind, model, again(), again)
+
+    @property
+    def table_bytes(self) -> int:
+        tables = (table.values for table in self.sized.lowered.program.tables.values())
+        return sum(t.size * narrowest((int(t.min()), int(t.max()))).bits // 8 for t in tables)
+
+    @property
+    def is_wide(self) -> bool:
+        return bool(self.sized.plan.wide_outputs)
+
+    @property
+    def description(self) -> str:
+        has_bytes = isinstance(self.model, DecisionTable) and entry_bytes(self.sized.plan, 0) == 1
+        words = "32-bit" if self.is_wide else "8-bit" if has_bytes else "16-bit"
+        return f"{self.kind}, in {words} words, with {self.table_bytes:,} bytes of tables"
+
+    def work(self) -> float:
+        """The reference's mean operations for a call: a guide to speed that needs no compiler."""
+        lowered = self.sized.lowered
+        reference = Reference(lowered.program)
+        reference.run_fresh(random_codes(lowered.inputs, 32, np.random.default_rng(0)))
+        return reference.work / 32 * (_WIDE_COST if self.is_wide else 1)
+
+
+def usual_form(model: Model, tolerance: float, known: KnownInputs | None = None) -> Form:
+    """The rules, which a reviewer can read, unless they are slow or the tolerance is loose and a
+    table is much faster. It has passed its audit."""
+    failures = []
+    for form in _preferred(model, tolerance):
+        try:
+            return _audited(form, model, tolerance, known)
+        except VerificationError as error:
+            failures.append(error)
+    raise failures[-1]
+
+
+def all_forms(model: Model, tolerance: float, known: KnownInputs | None = None) -> Iterator[Form]:
+    """Every form that passes its audit, the usual one first."""
+    yield (usual := usual_form(model, tolerance, known))
+    for form in _others(usual, model, tolerance) if isinstance(model, Tabulated) else ():
+        with suppress(VerificationError):
+            yield _audited(form, model, tolerance, known)
+
+
+def _audited(form: Form, model: Model, tolerance: float, known: KnownInputs | None) -> Form:
+    """What the audit finds goes back into the sizing."""
+    misses: list[Miss] = []
+    while True:
+        lowered = form.sized.lowered
+        data = known(form) if known else np.empty((0, len(lowered.inputs)), np.int64)
+        found = audit(model, lowered, tolerance, data)
+        if not found.problems:
+            return form
+        misses.append(Miss(form.sized.plan, found.worst))
+        if len(misses) == _AUDITS:
+            raise VerificationError(
+                f"'{model.name}' cannot meet a tolerance of {100 * tolerance:g}%: "
+                f"{found.problems[0]}. A looser --tolerance would help"
+            )
+        form = replace(form, sized=form.size(misses))
+
+
+def _preferred(model: Model, tolerance: float) -> Iterator[Form]:
+    try:
+        rules = Form.of(_kind(model), model, tolerance)
+    except VerificationError:
+        if curve := _curve(model, tolerance, _LARGE_TABLE):
+            yield curve
+        raise
+    if isinstance(model, Tabulated):
+        is_slow = rules.work() > _SLOW * len(model.outputs)
+        if is_slow or tolerance > 2 * TOLERANCE / 100:
+            most = max(_LARGE_TABLE // 2 if is_slow else _SMALL_TABLE, rules.table_bytes)
+            table = _table(rules, tolerance, most)
+            if table and table.work() < 0.7 * rules.work():
+                yield table
+    yield rules
+
+
+def _others(usual: Form, model: Model, tolerance: float) -> Iterator[Form]:
+    kind = _kind(model)
+    with suppress(VerificationError):
+        rules = usual
+        if usual.kind != kind:
+            yield (rules := Form.of(kind, model, tolerance))
+        for haste, aim in ((_HASTE, "speed"), (1 / _HASTE, "size")):
+            yield Form.of(f"{kind}, tuned for {aim}", model, tolerance, haste=haste)
+        if table := _table(rules, tolerance, _LARGE_TABLE):
+            yield table
+
+
+def _kind(model: Model) -> str:
+    kinds = {"fuzzy": "rules", "table": "a decision table", "network": "networks"}
+    return kinds.get(model.kind, "blocks")
+
+
+def _curve(model: Model, tolerance: float, most_bytes: int) -> Form | None:
+    """A table for a fuzzy system of one input. It can follow jumps and holes."""
+    with suppress(VerificationError):
+        if isinstance(model, FuzzySystem) and len(model.inputs) == 1:
+            form = Form.of("a table", model, tolerance, tabulated=True)
+            return form if form.table_bytes <= most_bytes else None
+    return None
+
+
+def _table(rules: Form, tolerance: float, most_bytes: int) -> Form | None:
+    model = rules.model
+    assert isinstance(model, Tabulated)
+    if curve := _curve(model, tolerance, most_bytes):
+        return curve
+    # A grid can neither follow a jump nor say that no rule fired.
+    has_holes = min(rules.sized.plan.survey.weakest) == 0
+    is_smooth = all(output.is_sugeno or output.method == "centroid" for output in model.outputs)
+    is_small = len(model.inputs) <= MAX_TABLE_INPUTS
+    with suppress(VerificationError):
+        if is_small and is_smooth and not (has_holes or model.has_memory):
+            table = DecisionTable(name=model.name, original=model, most_bytes=most_bytes)
+            return Form.of("a decision table", table, tolerance)
+    return None

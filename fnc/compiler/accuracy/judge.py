@@ -1,0 +1,95 @@
+"""How far output codes are from the float model, at the exact value of each input code."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fnc.base.arrays import Bools, Floats, Ints
+from fnc.compiler.accuracy.study import Gauge, Study
+from fnc.compiler.accuracy.vectors import have_failed, meant_by, to_values
+from fnc.compiler.lower.interface import Lowered
+from fnc.compiler.ports import INPUT_FAULT
+from fnc.models.kinds import Model
+from fnc.models.search import climb
+
+MOST_JUMPS = 0.01  # of random points. Jumps are thin; excuses over a wide area would hide a fault
+UNSAFE = 1.0  # the error that a wrong answer to a failed sensor counts as: the whole span
+_STARTS = 24
+_MOST_PROBED = 400  # or an eighth of the points; with more misses the program is at fault anyway
+
+
+@dataclass(frozen=True)
+class Errors:
+    """`errors` and `jumps` are (rows, outputs). An error is a share, as the tolerance is."""
+
+    codes: Ints
+    errors: Floats  # zero at a jump
+    jumps: Ints  # an index into JUMPS
+
+    @staticmethod
+    def joined(parts: Sequence["Errors"]) -> "Errors":
+        columns = zip(*((part.codes, part.errors, part.jumps) for part in parts), strict=True)
+        return Errors(*map(np.concatenate, columns))
+
+    def worst(self) -> "Errors":
+        """The rows with the largest errors, worst first; then each output's, and each jump's."""
+        rows = np.argsort(-self.errors.max(axis=1), kind="stable")[:_STARTS].tolist()
+        rows += self.errors.argmax(axis=0).tolist()
+        rows += np.unique(self.jumps.max(axis=1), return_index=True)[1].tolist()
+        return Errors(self.codes[rows], self.errors[rows], self.jumps[rows])
+
+
+def unsafe(model: Model, lowered: Lowered, codes: Ints, results: Ints) -> Bools:
+    """As (rows, outputs): where a fault goes unflagged, is made up, or leaves an output unsafe.
+
+    No tolerance applies. The safe value is the model's, and only its rounding to a code is allowed.
+    """
+    ports, failed = lowered.outputs, have_failed(lowered.inputs, codes)
+    flags = results[:, len(ports)]
+    is_misflagged = np.where(failed, flags != INPUT_FAULT, (flags & INPUT_FAULT) != 0)
+    gaps = to_values(ports, results[:, : len(ports)]) - [o.safe_value for o in model.outputs]
+    # A port that fnc chose may end just inside the range.
+    allowed = [abs(port.scale) * (0.501 if port.stated else 1) for port in ports]
+    return is_misflagged[:, None] | (failed[:, None] & (np.abs(gaps) > allowed))
+
+
+class Judge:
+    def __init__(self, study: Study, lowered: Lowered, tolerance: float) -> None:
+        self.study, self.inputs, self.outputs = study, lowered.inputs, lowered.outputs
+        self.lowered = lowered
+        self.gauge = Gauge(study.model, lowered.outputs, tolerance)
+
+    def expected(self, codes: Ints) -> Floats:
+        values = self.gauge.delivered(self.study.values(meant_by(self.inputs, codes)))
+        values[have_failed(self.inputs, codes)] = [o.safe_value for o in self.study.model.outputs]
+        return values
+
+    def errors(self, codes: Ints, results: Ints, expected: Floats | None = None) -> Errors:
+        expected = self.expected(codes) if expected is None else expected
+        given = to_values(self.outputs, results[:, : len(self.outputs)])
+        errors = self.gauge.outside(given, expected, expected)
+        errors[have_failed(self.inputs, codes)] = 0
+        jumps = np.zeros(errors.shape, np.int64)
+        is_large = errors > self.gauge.tolerance / 2
+        rows = np.flatnonzero(is_large.any(axis=1))
+        if 0 < len(rows) <= max(_MOST_PROBED, len(codes) // 8):
+            x = meant_by(self.inputs, codes[rows])
+            jumps[rows] = self.study.jumps(x, given[rows], self.gauge) * is_large[rows]
+        is_unsafe = unsafe(self.study.model, self.lowered, codes, results)
+        return Errors(codes, np.select([is_unsafe, jumps > 0], [UNSAFE, 0], errors), jumps)
+
+    def search(
+        self, run: Callable[[Ints], Ints], known: Errors, rounds: int, rng: np.random.Generator
+    ) -> Errors:
+        """Climb from the worst known points, and return the worst that were seen."""
+        seen = [known.worst()]
+
+        def score(points: Floats) -> Floats:
+            codes = np.rint(points).astype(np.int64)
+            seen.append(self.errors(codes, run(codes)))
+            return seen[-1].errors.max(axis=1)
+
+        low, high = np.array([port.working_codes for port in self.inputs]).T
+        climb(score, seen[0].codes.astype(float), low, high, rounds, rng)
+        return Errors.joined(seen).worst()

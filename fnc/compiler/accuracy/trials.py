@@ -1,0 +1,127 @@
+"""Lowers a model by one plan, and measures how far it is from the tolerance."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fnc.base.arrays import Floats, Ints
+from fnc.compiler.accuracy import vectors
+from fnc.compiler.accuracy.judge import MOST_JUMPS, Errors, Judge
+from fnc.compiler.accuracy.spots import around
+from fnc.compiler.accuracy.study import Miss, Study
+from fnc.compiler.lower.interface import Lowered, input_ports, lower
+from fnc.compiler.lower.plan import OutOfReachError, Plan
+from fnc.compiler.reference import Reference
+
+ROOM = 0.8  # of the tolerance, that the worst error found may take: the search is only a sample
+_TREND_ERROR = 0.0005  # of the span: two such errors make the largest step back that is promised
+_RANDOM, _SPECIAL, _AROUND, _EVERY = 6000, 8000, 4000, 2**16 + 1
+_ENDS = (32, 128, 512, 2000, 6000)  # of batches: most plans that fail do so at once
+_WORK = 7e7  # operations of the reference, after which a slow program gets no further batch
+_FEWEST_BATCHES = 3
+_ROUNDS = 12
+_FEW_INPUTS, _THIN_MARGIN = 4, 1.3
+
+
+@dataclass(frozen=True)
+class Trial:
+    plan: Plan
+    lowered: Lowered
+    errors: Errors
+    misses: Floats  # for each output, in tolerances
+    failing: float  # the share of points that miss
+    excused: float  # and of those at a jump
+
+    @property
+    def miss(self) -> float:
+        return float(self.misses.max())
+
+
+class Trials:
+    def __init__(self, study: Study, tolerance: float, misses: Sequence[Miss] = ()) -> None:
+        self.study, self.tolerance = study, tolerance
+        self.ports = ports = input_ports(study.model)
+        rng = np.random.default_rng(0)
+        random = vectors.random_codes(ports, _RANDOM, rng)
+        special = vectors.special_codes(study.marks(), ports, _SPECIAL, rng)
+        spots = [*study.spots(), *(vectors.meant_by(ports, miss.codes) for miss in misses)]
+        codes = np.concatenate([random, special, around(spots, ports, _AROUND, rng)])
+        order = rng.permutation(len(codes))
+        missed = [miss.codes for miss in misses]  # first, since a slow program gets few batches
+        self.batches = np.split(np.concatenate([*missed, codes[order]]), _ENDS)
+        self.are_random = np.pad(order < _RANDOM, (sum(map(len, missed)), 0))
+        self.refused = [miss.plan for miss in misses]
+        self.survey = study.survey()
+        self.is_exhaustive = vectors.code_count(ports) <= _EVERY
+        self.batches += vectors.every_code(ports, _EVERY) if self.is_exhaustive else []
+        self.work = 0
+        self._expected: dict[int, Floats] = {}
+
+    def run(self, plan: Plan, enough: float = ROOM) -> Trial | None:
+        """None if the plan cannot hold the model. It stops as soon as the miss passes `enough`."""
+        try:
+            lowered = lower(self.study.model, plan)
+        except OutOfReachError:
+            return None
+        judge, reference = Judge(self.study, lowered, self.tolerance), Reference(lowered.program)
+        if not plan.trims and any(trims := self._trims(judge, reference)):
+            return self.run(replace(plan, trims=trims), enough)
+        if plan in self.refused:
+            return None
+        found: list[Errors] = []
+        for errors in self._errors(judge, reference, found):
+            found.append(errors)
+            misses = self._misses(judge, Errors.joined(found), reference.work > _WORK)
+            # A few hundred points tell whether a finer plan comes nearer, if they are cheap.
+            if misses.max() > enough and (
+                len(found) >= _FEWEST_BATCHES or reference.work > _WORK / 10
+            ):
+                break
+        self.work += reference.work
+        seen = Errors.joined(found)
+        failing = float((seen.errors > ROOM * self.tolerance).any(axis=1).mean())
+        return Trial(
+            plan, lowered, seen.worst(), misses, failing, float(seen.jumps.any(axis=1).mean())
+        )
+
+    def _errors(self, judge: Judge, reference: Reference, found: list[Errors]) -> Iterator[Errors]:
+        for number, codes in enumerate(self.batches):
+            if number not in self._expected:
+                self._expected[number] = judge.expected(codes)
+            yield judge.errors(codes, reference.run_fresh(codes), self._expected[number])
+            if reference.work > _WORK and len(found) >= _FEWEST_BATCHES:
+                break
+        if len(found) < len(self.batches) or not self.is_exhaustive:
+            rounds = _ROUNDS if reference.work < _WORK else 1
+            rng = np.random.default_rng(0)
+            yield judge.search(reference.run_fresh, Errors.joined(found), rounds, rng)
+
+    def _misses(self, judge: Judge, errors: Errors, is_slow: bool) -> Floats:
+        # In many dimensions, or with few points, more of the worst error stays unseen.
+        is_thin = len(self.ports) > _FEW_INPUTS or is_slow
+        misses = errors.errors.max(axis=0) / self.tolerance * (_THIN_MARGIN if is_thin else 1)
+        if trends := self.study.monotone_outputs():
+            scales = judge.gauge.scales(judge.expected(errors.codes))
+            in_spans = errors.errors * scales / judge.gauge.spans
+            misses[trends] = np.maximum(misses, in_spans.max(axis=0) / _TREND_ERROR)[trends]
+        count = min(len(errors.codes), len(self.are_random))
+        excused = np.count_nonzero(errors.jumps[:count][self.are_random[:count]], axis=0)
+        too_many = excused / (3 + MOST_JUMPS * self.are_random[:count].sum())
+        return np.where(too_many > 1, np.maximum(misses, too_many), misses)
+
+    def _trims(self, judge: Judge, reference: Reference) -> tuple[int, ...]:
+        """What makes zero inputs give exactly zero, where the float model does."""
+        model = self.study.model
+        codes: Ints = vectors.to_codes(self.ports, np.zeros((1, len(self.ports))))
+        spans = [signal.span for signal in model.inputs]
+        if np.abs(vectors.meant_by(self.ports, codes) / spans).max() > 1e-12:
+            return ()
+        trims = []
+        outputs = zip(judge.outputs, model.outputs, strict=True)
+        found = zip(judge.expected(codes)[0], reference.run_fresh(codes)[0], strict=False)
+        for (port, output), (value, code) in zip(outputs, found, strict=True):
+            trim = round(-port.offset / port.scale) - int(code)
+            is_small = abs(trim * port.scale) < self.tolerance * output.span
+            trims.append(trim if abs(value) < 1e-9 * output.span and is_small else 0)
+        return tuple(trims)

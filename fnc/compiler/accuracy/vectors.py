@@ -1,0 +1,109 @@
+"""The input codes that a program is tried on."""
+
+from collections.abc import Iterator, Sequence
+from math import prod
+
+import numpy as np
+
+from fnc.base.arrays import Bools, Floats, Ints
+from fnc.compiler.ports import Port
+from fnc.models.probes import lattice
+
+
+def to_codes(ports: Sequence[Port], values: Floats) -> Ints:
+    return np.column_stack(
+        [port.code(column) for port, column in zip(ports, values.T, strict=True)]
+    )
+
+
+def to_values(ports: Sequence[Port], codes: Ints) -> Floats:
+    return np.column_stack(
+        [port.value(column) for port, column in zip(ports, codes.T, strict=True)]
+    )
+
+
+def meant_by(ports: Sequence[Port], codes: Ints) -> Floats:
+    """What input codes mean: the end codes, and any beyond them, are the ends of the range."""
+    columns = zip(ports, codes.T, strict=True)
+    return np.column_stack([port.meaning(column) for port, column in columns])
+
+
+def have_failed(ports: Sequence[Port], codes: Ints) -> Bools:
+    """The rows in which some code is a failed sensor."""
+    columns = zip(ports, codes.T, strict=True)
+    return np.asarray(np.any([port.has_failed(column) for port, column in columns], axis=0))
+
+
+def readings(ports: Sequence[Port], codes: Ints) -> Floats:
+    """What codes mean to a float model that checks its sensors: NaN where one has failed."""
+    low, high = np.array([port.valid or (-np.inf, np.inf) for port in ports]).T
+    values = meant_by(ports, codes).clip(low, high)  # a valid code may round to just outside
+    return np.where(have_failed(ports, codes)[:, None], np.nan, values)
+
+
+def code_count(ports: Sequence[Port]) -> int:
+    """How many inputs there are within the ranges."""
+    return prod(port.codes[1] - port.codes[0] + 1 for port in ports)
+
+
+def every_code(ports: Sequence[Port], batch: int) -> Iterator[Ints]:
+    low, high = np.array([port.codes for port in ports]).T
+    for start in range(0, total := code_count(ports), batch):
+        numbers = np.arange(start, min(start + batch, total))
+        yield np.column_stack(np.unravel_index(numbers, high - low + 1)) + low
+
+
+def random_codes(ports: Sequence[Port], count: int, rng: np.random.Generator) -> Ints:
+    low, high = np.array([port.working_codes for port in ports]).T
+    return rng.integers(low, high + 1, (count, len(ports)))
+
+
+def fault_codes(ports: Sequence[Port]) -> Ints:
+    """Each input alone at its field's ends and on both sides of `valid`'s; then none is read."""
+    middle = [sum(port.working_codes) // 2 for port in ports]
+    rows = [
+        [*middle[:i], code, *middle[i + 1 :]]
+        for i, port in enumerate(ports)
+        for code in _fault_edges(port)
+    ]
+    return np.array([*rows, [port.no_reading for port in ports]], np.int64)
+
+
+def _fault_edges(port: Port) -> list[int]:
+    low, high = port.sound_codes
+    return np.unique(np.clip([*port.limits, low - 1, low, high, high + 1], *port.limits)).tolist()
+
+
+def special_codes(
+    marks: list[Floats], ports: Sequence[Port], count: int, rng: np.random.Generator
+) -> Ints:
+    """About `count` of: corners, codes out of range, zero, breakpoints and their neighbours.
+
+    Only the last few, `fault_codes`, hold failed sensors, since one would hide all else in its row.
+    """
+    outside = [np.array([*port.sound_codes, *port.stops, *port.codes]) for port in ports]
+    at_marks = [
+        np.unique(port.code(np.clip(each, *port.valid or (-np.inf, np.inf))))
+        for each, port in zip(marks, ports, strict=True)
+    ]
+    on_marks = [np.union1d(codes, (codes[1:] + codes[:-1]) // 2) for codes in at_marks]
+    beside = [np.add.outer(codes, [-2, -1, 0, 1, 2]).ravel() for codes in at_marks]
+    # Each breakpoint is also met with the other inputs anywhere, and at every scale of distance.
+    near = np.column_stack([rng.choice(codes, count // 4) for codes in beside])
+    near += (rng.choice([-1, 1], near.shape) * 2 ** rng.uniform(-2, 11, near.shape)).astype(
+        np.int64
+    )
+    picked = rng.integers(len(ports), size=(count // 4, 1)) == np.arange(len(ports))
+    on_one = np.column_stack([rng.choice(codes, count // 4) for codes in beside])
+    lone = np.where(picked, on_one, random_codes(ports, count // 4, rng))
+    parts = [
+        to_codes(ports, np.zeros((1, len(ports)))),
+        lattice([np.array(port.codes) for port in ports], count // 16, rng),
+        lattice(outside, count // 16, rng),
+        lattice([codes.astype(float) for codes in on_marks], count // 8, rng),
+        lattice(beside, count // 4, rng),
+        near,
+        lone,
+    ]
+    sound = np.concatenate(parts).clip(*np.array([port.sound_codes for port in ports]).T)
+    return np.concatenate([sound.astype(np.int64), fault_codes(ports)])

@@ -1,0 +1,144 @@
+"""Removes what the proof shows to be idle: constants, clamps that never bind, dead branches."""
+
+from collections import Counter
+from dataclasses import replace
+
+from fnc.base.names import unused
+from fnc.compiler.ir.expressions import Call, Condition, Const, Expr, Node, Op, Ref
+from fnc.compiler.ir.program import Assign, Block, Declare, For, If, Locate, Program, Run, Statement
+from fnc.compiler.ir.proof import Proof, prove
+from fnc.compiler.ir.rewriting import rewritten
+from fnc.compiler.ir.storage import encode
+from fnc.compiler.ir.usage import prune
+
+
+def simplified(program: Program) -> tuple[Program, Proof]:
+    """An equal program in which every expression can run, and its proof."""
+    # A copy, since a node used in two places would get the bounds of both.
+    program = prune(rewritten(program, lambda node: node))
+    while True:
+        proof = prove(program)
+        simplifier = _Simplifier(program, proof)
+        simpler = simplifier.program()
+        if not simplifier.changed:
+            return program, proof
+        program = simpler
+
+
+class _Simplifier:
+    def __init__(self, original: Program, proof: Proof) -> None:
+        self.original = original
+        self.bounds = proof.nodes
+        self.variables = dict(original.variables)
+        self.changed = False
+
+    def program(self) -> Program:
+        functions = {
+            name: replace(
+                function,
+                body=self.block(function.body),
+                result=None if function.result is None else self.value(function.result),
+            )
+            for name, function in self.original.functions.items()
+        }
+        return prune(replace(self.original, variables=self.variables, functions=functions))
+
+    def known(self, node: Node) -> int | None:
+        low, high = self.bounds.get(node, (0, 1))
+        return low if low == high else None
+
+    def condition(self, node: Node) -> Condition:
+        """One that may be true and may be false."""
+        assert isinstance(node, Condition)
+        if node.name != "or":
+            return replace(node, args=tuple(map(self.value, node.args)))
+        possible = tuple(self.condition(arg) for arg in node.args if self.known(arg) != 0)
+        if len(possible) == 1:
+            self.changed = True
+            return possible[0]
+        return replace(node, args=possible)
+
+    def value(self, node: Node) -> Expr:
+        if isinstance(node, Const):
+            return replace(node)
+        if isinstance(node, Op) and node.name == "or" and isinstance(node.args[0], Ref):
+            # Raising a flag is left as it was written, to be read as that.
+            return replace(node, args=(self.ref(node.args[0]), self.value(node.args[1])))
+        if (known := self.known(node)) is not None:
+            self.changed = True
+            return Const(known)
+        if isinstance(node, Ref):
+            return self.ref(node)
+        if isinstance(node, Op) and node in self.bounds and (kept := self.sole(node)) is not None:
+            self.changed = True
+            return self.value(kept)
+        assert isinstance(node, Op | Call)
+        if isinstance(node, Op) and node.name == "select":
+            test, *sides = node.args
+            return replace(node, args=(self.condition(test), *map(self.value, sides)))
+        return replace(node, args=tuple(map(self.value, node.args)))
+
+    def ref(self, node: Ref) -> Ref:
+        return Ref(node.key, tuple(map(self.value, node.index)))
+
+    def sole(self, node: Op) -> Node | None:
+        """The operand that the operation always equals, if there is one."""
+        first, last = node.args[0], node.args[-1]
+        if node.name in ("min", "max"):
+            for lesser, greater in ((first, last), (last, first)):
+                if self.bounds[lesser][1] <= self.bounds[greater][0]:
+                    return lesser if node.name == "min" else greater
+        if node.name == "select" and (truth := self.known(first)) is not None:
+            return node.args[1] if truth else last
+        if node.name in ("add", "sub", "or", "shr", "shl", "excess") and self.known(last) == 0:
+            return first if node.name != "excess" or self.bounds[first][0] >= 0 else None
+        if node.name in ("add", "or") and self.known(first) == 0:
+            return last
+        return None
+
+    def block(self, block: Block) -> Block:
+        return tuple(new for statement in block for new in self.statement(statement))
+
+    def statement(self, statement: Statement) -> Block:
+        match statement:
+            case Declare(key, value) if value is not None:
+                return (Declare(key, self.value(value)),)
+            case Assign(target, value):
+                target, value = self.ref(target), self.value(value)
+                is_idle = isinstance(value, Ref) and encode(value) == encode(target)
+                self.changed |= is_idle
+                return () if is_idle else (Assign(target, value),)
+            case Run(call):
+                return (Run(replace(call, args=tuple(map(self.value, call.args)))),)
+            case For():
+                return (replace(statement, body=self.block(statement.body)),)
+            case If(condition, body, otherwise):
+                if (truth := self.known(condition)) is None:
+                    test = self.condition(condition)
+                    return (If(test, self.block(body), self.block(otherwise)),)
+                self.changed = True
+                return self.hoisted(self.block(body if truth else otherwise))
+            case Locate(along=None) if self.is_own_segment(statement):
+                self.changed = True
+                curve = Const(0) if statement.group is None else self.value(statement.group)
+                return (Declare(statement.segment, curve),)
+            case Locate(x=x, group=group):
+                group = None if group is None else self.value(group)
+                return (replace(statement, x=self.value(x), group=group),)
+        return (statement,)
+
+    def is_own_segment(self, locate: Locate) -> bool:
+        """Whether curve i is segment i, so that there is nothing to search."""
+        return all(start == i for i, start in enumerate(self.original.knot_groups(locate)))
+
+    def hoisted(self, block: Block) -> Block:
+        """A block that moves into its parent must not declare a name that is used there."""
+        keys = [s.key for s in block if isinstance(s, Declare)]
+        keys += [k for s in block if isinstance(s, Locate) for k in (s.segment, s.along) if k]
+        for key in keys:
+            names = Counter(variable.name for variable in self.variables.values())
+            variable = self.variables[key]
+            if names[variable.name] > 1:
+                taken = {*names, *self.original.tables, *self.original.functions}
+                self.variables[key] = replace(variable, name=unused(variable.name, taken))
+        return block

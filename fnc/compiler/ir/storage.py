@@ -1,0 +1,57 @@
+"""A program as JSON, so that verification uses the very program that the C was printed from."""
+
+from dataclasses import fields, replace
+from typing import Any, get_args
+
+import numpy as np
+
+from fnc.compiler.ir.expressions import COMPARISONS, Call, Condition, Const, Node, Op, Ref
+from fnc.compiler.ir.program import Function, Program, Statement, Table, Variable
+from fnc.compiler.ir.rewriting import rewritten
+
+_NODES = Const, Ref, Op, Condition, Call
+_RECORDS = {
+    record.__name__: record
+    for record in (*_NODES, Variable, Table, Function, Program, *get_args(Statement))
+}
+_FIELDS_IN_FIRST_RELEASE = 3  # of a Program
+
+
+def encode(item: Any) -> Any:
+    """Records become {"Kind": [fields]}; dictionaries and arrays are tagged the same way."""
+    if isinstance(item, tuple):
+        return [encode(part) for part in item]
+    if isinstance(item, dict):
+        return {"dict": [[key, encode(value)] for key, value in item.items()]}
+    if isinstance(item, np.ndarray):
+        return {"array": item.tolist()}
+    if type(item).__name__ in _RECORDS:
+        return {type(item).__name__: [encode(getattr(item, part.name)) for part in fields(item)]}
+    return item
+
+
+def decode(content: Any) -> Program:
+    program: Program = _decode(content)
+    if len(content["Program"]) == _FIELDS_IN_FIRST_RELEASE:
+        return replace(rewritten(program, _with_conditions), trusts_state=True)
+    return program
+
+
+def _with_conditions(node: Node) -> Node:
+    """The first release stored a condition as any other operation."""
+    if isinstance(node, Op):
+        joins = node.name == "or" and all(isinstance(arg, Condition) for arg in node.args)
+        if joins or node.name in COMPARISONS:
+            return Condition(node.name, node.args)
+    return node
+
+
+def _decode(item: Any) -> Any:
+    if isinstance(item, list):
+        return tuple(_decode(part) for part in item)
+    if not isinstance(item, dict):
+        return item
+    ((tag, content),) = item.items()
+    if tag == "array":
+        return np.array(content, np.int64)
+    return dict(_decode(content)) if tag == "dict" else _RECORDS[tag](*_decode(content))

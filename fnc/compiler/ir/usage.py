@@ -1,0 +1,113 @@
+"""What each function reads and writes, and the removal of what nothing uses."""
+
+from dataclasses import dataclass, field, replace
+
+from fnc.compiler.ir.expressions import Call, Ref
+from fnc.compiler.ir.program import (
+    Assign,
+    Block,
+    Comment,
+    Declare,
+    For,
+    If,
+    Locate,
+    Program,
+    Statement,
+    nodes,
+    operands,
+    statements,
+)
+
+
+@dataclass
+class Usage:
+    """A function's dealings, those of its callees included."""
+
+    reads: set[str] = field(default_factory=set)
+    writes: set[str] = field(default_factory=set)
+    declares: set[str] = field(default_factory=set)
+    calls: set[str] = field(default_factory=set)
+    own_reads: set[str] = field(default_factory=set)  # without its callees
+
+    def borrowed(self, program: Program) -> list[str]:
+        """The variables that it uses and others own, in the order of their creation."""
+        used = (self.reads | self.writes) - self.declares
+        return [key for key in program.variables if key in used]
+
+
+def usages(program: Program) -> dict[str, Usage]:
+    found: dict[str, Usage] = {}
+    for name, function in program.functions.items():
+        usage = found[name] = Usage(declares=set(function.params))
+        found_nodes = list(nodes([function.result]))
+        for statement in statements(function.body):
+            # A variable that only feeds itself is not thereby in use.
+            own = statement.target.key if isinstance(statement, Assign) else None
+            read = nodes(operands(statement))
+            found_nodes += (n for n in read if not (isinstance(n, Ref) and n.key == own))
+            _note_statement(statement, usage)
+        for node in found_nodes:
+            if isinstance(node, Ref):
+                usage.own_reads.add(node.key)
+            elif isinstance(node, Call):
+                callee = found[node.function]
+                usage.reads |= callee.reads
+                usage.writes |= callee.writes
+                usage.declares |= callee.declares
+                usage.calls |= callee.calls | {node.function}
+        usage.reads |= usage.own_reads
+    return found
+
+
+def _note_statement(statement: Statement, usage: Usage) -> None:
+    match statement:
+        case Declare(key) | For(key):
+            usage.declares.add(key)
+        case Assign(target):
+            usage.writes.add(target.key)
+        case Locate():
+            usage.declares |= {key for key in (statement.segment, statement.along) if key}
+            usage.own_reads |= {
+                key for key in (statement.knots, statement.gains, statement.starts) if key
+            }
+
+
+def prune(program: Program) -> Program:
+    """Drop the functions, tables and variables that cannot affect a result."""
+    while True:
+        used = usages(program)
+        entries = [used[name] for name in program.entries]
+        reads = set().union(*(usage.reads for usage in entries))
+        called = set(program.entries).union(*(usage.calls for usage in entries))
+        dead = {key for key in program.stored("local") if key not in reads}
+        functions = {
+            name: replace(function, body=_without(function.body, dead))
+            for name, function in program.functions.items()
+            if name in called
+        }
+        if functions == program.functions:
+            tables = {key: table for key, table in program.tables.items() if key in reads}
+            return replace(program, tables=tables)
+        program = replace(program, functions=functions)
+
+
+def _without(block: Block, dead: set[str]) -> Block:
+    kept: list[Statement] = []
+    for statement in block:
+        match statement:
+            case Declare(key) | Assign(Ref(key)) if key in dead:
+                continue
+            case Locate(segment, along=None) if segment in dead:
+                continue
+            case Locate() if statement.along in dead:
+                statement = replace(statement, along=None, gains=None)
+            case For():
+                statement = replace(statement, body=_without(statement.body, dead))
+                if not statement.body or statement.count < 1:
+                    continue
+            case If(condition, body, otherwise):
+                statement = If(condition, _without(body, dead), _without(otherwise, dead))
+                if not statement.body and not statement.otherwise:
+                    continue
+        kept.append(statement)
+    return () if all(isinstance(each, Comment) for each in kept) else tuple(kept)

@@ -1,0 +1,161 @@
+"""A full Sugeno grid with product AND, as nested interpolation: no division, and no underflow.
+
+The weighted mean factorises by input. Along one input it is built up term by term, each term
+taking its share of the grades so far, so the result can never leave the rules' values.
+"""
+
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from fnc.base.arrays import Floats, Ints
+from fnc.compiler.ir.builder import Builder
+from fnc.compiler.ir.expressions import Condition, Const, Expr, Operand, Ref, lerp, minimum
+from fnc.compiler.lower.consequents import Consequents
+from fnc.compiler.lower.fitting import Curve
+from fnc.compiler.lower.lookup import curve_function
+from fnc.compiler.lower.premises import Row, and_norm, grid_of, input_literals
+from fnc.compiler.lower.rules import window_offsets
+from fnc.compiler.lower.windows import Window
+from fnc.models.fuzzy import FuzzySystem
+
+_MOST_UNROLLED = 8
+_MOST_KEPT = 32  # values in RAM at once; a larger window is blended in nested loops
+
+
+@dataclass(frozen=True)
+class Shares:
+    window: Window
+    first: Expr
+    shares: Ref  # of the window's second term on
+    unit: int
+    covered: Expr  # 0 where no term is active
+
+
+def can_blend(system: FuzzySystem, rows: list[Row]) -> bool:
+    sizes = [len(literals) for literals in input_literals(rows).values()]
+    return (
+        all(output.method == "weighted_average" for output in system.outputs)
+        and all(row.weight == 1 and len(row.then) == len(system.outputs) for row in rows)
+        and len(rows) == prod(sizes)
+        and grid_of(rows) is not None
+        and and_norm(rows) == "product"
+    )
+
+
+def shares_of(b: Builder, window: Window, bits: int, accuracy: float, haste: float) -> Shares:
+    axis, unit = window.axis, 2**bits - 1
+    b.comment(f"{axis.signal.name}: {', '.join(map(axis.label, axis.literals))}")
+    count = max(window.width - 1, 1)
+    into = b.shared(
+        f"{axis.field}_share", count, f"each next term's part of the grades; {unit} is all"
+    )
+
+    def sample(positions: Ints) -> tuple[Floats, Floats]:
+        logs = window.logs(positions)
+        so_far = np.logaddexp2.accumulate(logs, axis=1)[:, -count:]
+        with np.errstate(all="ignore"):
+            share = np.nan_to_num(np.exp2(logs[:, -count:] - so_far))
+            matters = np.nan_to_num(np.exp2(so_far - so_far[:, -1:]))
+        return share * unit, accuracy * unit / np.maximum(matters, 1e-9)
+
+    if bits == 16 and window.width == 2 and window.is_even_partition(accuracy / 2, False):
+        first, second = window.read_even_partition(b)
+        b.set(into[0], second)
+    else:
+        note = f"The shares of the terms of {axis.signal.name}"
+        first = window.read(
+            b, window.fit(sample, unit, keeps_zeros=False, haste=haste), note, into, count
+        )
+    return Shares(window, first, into, unit, _covered(b, window))
+
+
+def _covered(b: Builder, window: Window) -> Expr:
+    axis = window.axis
+
+    def sample(positions: Ints) -> tuple[Floats, float]:
+        return (axis.logs(positions).max(axis=1, keepdims=True) > -np.inf) * 1.0, 0
+
+    if sample(axis.probes)[0].all():
+        return Const(1)
+    note = f"1 where some term of {axis.signal.name} is active"
+    curve = Curve(sample, axis.corners, keeps_zeros=True)
+    function = curve_function(b, f"{axis.field}_cover", note, curve, axis.value.steps, (0, 1))
+    covered = b.shared(f"{axis.field}_covered")
+    b.set(covered, function(axis.value.position))
+    return covered
+
+
+def all_covered(inputs: list[Shares]) -> Condition:
+    return minimum(*(shares.covered for shares in inputs)) > 0
+
+
+def blend(
+    b: Builder,
+    inputs: list[Shares],
+    strides: list[int],
+    corner: Expr,
+    values: Consequents,
+    bits: int,
+) -> Expr:
+    widths = [shares.window.width for shares in inputs]
+    if prod(widths) <= _MOST_KEPT:
+        return _blend_in_place(b, inputs, window_offsets(widths, strides), corner, values, bits)
+
+    def along(depth: int, cell: Expr) -> Expr:
+        if depth == len(inputs):
+            return values.value(cell)
+        shares, stride = inputs[depth], strides[depth]
+        if shares.window.width == 1:
+            return along(depth + 1, cell)
+        so_far = b.let(f"over_{shares.window.axis.field}", 0)
+        with b.loop("ijklmn"[depth % 6], shares.window.width) as term:
+            value = b.keep("value", along(depth + 1, b.let("rule", cell + term * stride)))
+            _take(b, so_far, value, term, shares, bits)
+        return so_far
+
+    return along(0, corner)
+
+
+def _blend_in_place(
+    b: Builder,
+    inputs: list[Shares],
+    offsets: list[int],
+    corner: Expr,
+    values: Consequents,
+    bits: int,
+) -> Expr:
+    count = len(offsets)
+    unrolled = values.is_light and count <= _MOST_UNROLLED
+    value = b.local("value", count, "of each active rule")
+    table = b.table("rule_offsets", offsets, "How far each active rule lies from the first.")
+    for i in b.each("i", count, unrolled):
+        is_plain = offsets == list(range(count))
+        offset = offsets[i] if isinstance(i, int) else i if is_plain else table[i]
+        b.set(value[i], values.value(corner + offset))
+    for shares in reversed(inputs):
+        width = shares.window.width
+        count //= width
+        if width > 1:
+            b.comment(f"Along {shares.window.axis.signal.name}.")
+        for i in b.each("i", count * (width > 1), unrolled or count <= 4):
+            mean: Expr = value[i * width]
+            if width <= 3:
+                for j in range(1, width):
+                    mean = lerp(mean, value[i * width + j], shares.shares[j - 1], bits)
+            else:
+                mean = so_far = b.let("so_far", mean)
+                with b.loop("j", width - 1) as term:
+                    b.set(
+                        so_far, lerp(so_far, value[term + i * width + 1], shares.shares[term], bits)
+                    )
+            b.set(value[i], mean)
+    return value[0]
+
+
+def _take(b: Builder, so_far: Ref, value: Operand, term: Expr, shares: Shares, bits: int) -> None:
+    with b.when(term.equals(0)):
+        b.set(so_far, value)
+    with b.otherwise():
+        b.set(so_far, lerp(so_far, value, shares.shares[term - 1], bits))

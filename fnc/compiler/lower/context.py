@@ -1,0 +1,44 @@
+"""What every part of one lowering shares."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from fnc.compiler.ir.builder import Builder
+from fnc.compiler.ir.expressions import Const, Ref
+from fnc.compiler.lower.plan import Plan
+from fnc.compiler.lower.quantity import Quantity
+from fnc.compiler.ports import FLAG_NAMES, Port
+
+# Emits a model's stages, given its inputs and the C names of its inputs and then its outputs.
+# Returns each output's port, and the variable that holds its code.
+Lowering = Callable[["Context", Any, list[Quantity], list[str]], list[tuple[Port, Ref]]]
+
+
+def flag(bit: int) -> Const:
+    return Const(bit, FLAG_NAMES[bit])
+
+
+@dataclass
+class Context:
+    b: Builder
+    plan: Plan
+    flags: Ref
+    lower_block: Lowering  # for a model that holds others
+    # A part with memory adds what NAME_init must do, and what NAME_start must do given `now`.
+    on_init: list[Callable[[], None]] = field(default_factory=list)
+    on_start: list[Callable[[list[Ref]], None]] = field(default_factory=list)
+    # Records of where grades and strengths are kept, for `explain`.
+    stages: list[object] = field(default_factory=list)
+
+    def raise_flag(self, bit: int) -> None:
+        self.b.set(self.flags, self.flags | flag(bit))
+
+    def limit(self, variable: Ref, low: int, high: int, bit: int) -> None:
+        """Keep a variable within bounds, and raise a flag when that changes it."""
+        with self.b.when(variable < low):
+            self.b.set(variable, low)
+            self.raise_flag(bit)
+        with self.b.otherwise(), self.b.when(variable > high):
+            self.b.set(variable, high)
+            self.raise_flag(bit)

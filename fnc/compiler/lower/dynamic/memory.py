@@ -1,0 +1,151 @@
+"""Delays, filters and integrators. State gets as many bits as its smallest moves need."""
+
+from dataclasses import replace
+from math import ceil, log2
+
+from fnc.base.names import identifier
+from fnc.compiler.ir.expressions import Expr, clamp, maximum, minimum, select
+from fnc.compiler.lower.dynamic.arithmetic import FINE, Arithmetic, bounds_in, fitting, stretched
+from fnc.compiler.lower.dynamic.state import StateStruct
+from fnc.compiler.lower.quantity import Format, Quantity
+from fnc.models.dynamic.blocks import Delay, Filter, Integrator, nearest_zero
+from fnc.models.dynamic.stepping import smoothing
+from fnc.models.dynamic.wiring import AFTER_START, RUNNING, Extent
+
+_MOST_BITS = 56
+
+
+class Memory:
+    """`now` holds each output's value before the first step, in that output's fine format."""
+
+    def __init__(
+        self,
+        state: StateStruct,
+        math: Arithmetic,
+        values: dict[str, Quantity],
+        now: dict[str, Quantity],
+    ) -> None:
+        self.b, self.state, self.math, self.values, self.now = state.b, state, math, values, now
+        self.wiring, self.period = state.wiring, state.wiring.model.period
+        self._lines: dict[str, Quantity] = {}
+        self._oldest: dict[str, Expr] = {}  # each ring's index, as this step read it
+
+    def delay(self, block: Delay) -> Quantity:
+        b, extent = self.b, self.state.cells[block.name, "past"].extent
+        source = self.now.get(block.of) or self.values.get(block.of)
+        format = source.format if source else Format.holding(extent, FINE, nearest_zero(extent))
+        line, held = self.state.field(block.name, "past", fitting(format, extent))
+        self._lines[block.name] = held
+        name, phase = identifier(block.name), self.state.phase
+        index: Expr | int = block.steps - 1
+        if (place := self.state.refs.get((block.name, "oldest"))) is not None:
+            index = self._oldest[block.name] = b.let(f"{name}_oldest", place)
+        oldest = line[index] if block.steps > 1 else line
+        if not source or block.name not in self.wiring.primed:
+            return replace(held, code=b.let(name, oldest))
+        # The first step is the slowest, so it skips the read of the line and that read's clamp.
+        is_first = phase.differs(RUNNING) if block.initial is None else phase.equals(AFTER_START)
+        first = self._as(source, held)
+        if block.steps == 1:
+            return replace(held, code=b.let(name, select(is_first, first, oldest)))
+        value = b.local(name)
+        with b.when(is_first):
+            b.set(value, first)
+            b.fill(line, value)
+        with b.otherwise():
+            b.set(value, oldest)
+        return replace(held, code=value)
+
+    def shift(self, block: Delay) -> None:
+        b, line, last = self.b, self.state.refs[block.name, "past"], block.steps - 1
+        newest = self._as(self.values[block.of], self._lines[block.name])
+        if (index := self._oldest.get(block.name)) is not None:
+            place = self.state.refs[block.name, "oldest"]
+            b.set(line[index], newest)
+            with b.when(index < last):
+                b.set(place, index + 1)
+            with b.otherwise():
+                b.set(place, 0)
+            return
+        for i in range(last, 0, -1):
+            b.set(line[i], line[i - 1])
+        b.set(line[0] if last else line, newest)
+
+    def filter(self, block: Filter) -> Quantity:
+        b, math, value = self.b, self.math, self.values[block.of]
+        extent, share = self.state.cells[block.name, "last"].extent, smoothing(block, self.period)
+        stride = block.rate * self.period if block.rate else None
+        finest = min(share * (extent[1] - extent[0]) / 2**17, (stride or 1e300) / 2**10)
+        format = _resolving(fitting(value.format, extent), extent, finest)
+        field, held = self.state.field(block.name, "last", format)
+        first = self.values[block.start] if block.start else self.now.get(block.name, value)
+        before = select(self.state.phase.differs(RUNNING), self._as(first, held), field)
+        last = b.let(f"{identifier(block.name)}_last", before)
+        with b.when(self.state.phase.differs(AFTER_START)):
+            move = math.scaled(self._as(value, held) - last, held.steps, share)
+            if stride:
+                most = min(round(stride / format.scale), held.steps)
+                move = clamp(move, -most, most)
+            b.set(last, clamp(last + move, held.low, held.high))
+        b.set(field, last)
+        return self._signal(block.name, replace(held, code=last), extent)
+
+    def integrator(self, block: Integrator) -> Quantity:
+        b, math, limits = self.b, self.math, self.wiring.limits(block)
+        increment = math.total([(self.values[block.of], block.gain * self.period)])
+        format = self._integrator_format(block, increment)
+        total, held = self.state.field(block.name, "sum", format)
+        bounds, stem, unshifted = (
+            bounds_in(format, limits),
+            identifier(block.name),
+            Format(format.scale),
+        )
+        last = self.state.field(block.name, "last", format)[0] if block.rate else None
+        plus: Expr | int = 0
+        if block.plus:
+            plus = b.keep(f"{stem}_plus", math.to(self.values[block.plus], unshifted).code)
+        least: Expr | int = bounds[0]
+        most: Expr | int = bounds[1]
+        if block.rate and last is not None:
+            stride = min(round(block.rate * self.period / format.scale), bounds[1] - bounds[0])
+            before = b.let(f"{stem}_last", last)
+            least = b.let(f"{stem}_least", maximum(before - stride, least))
+            most = b.let(f"{stem}_most", minimum(before + stride, most))
+        b.comment("The integral never moves further into a limit.")
+        move = math.to(increment, unshifted, (-held.steps, held.steps)).code
+        was = b.let(f"{stem}_was", total)
+        moved = clamp(was + move, minimum(was, least - plus), maximum(was, most - plus))
+        b.set(total, clamp(moved, held.low, held.high))
+        value = b.let(f"{stem}_sum", clamp(clamp(total + plus, least, most), *bounds))
+        if wanted := self.values[block.resume] if block.resume else self.now.get(block.name):
+            with b.when(self.state.phase.equals(AFTER_START)):
+                b.set(value, math.to(wanted, format, bounds).code)
+                b.set(total, clamp(value - plus, held.low, held.high))
+        if last is not None:
+            b.set(last, value)
+        return self._signal(block.name, Quantity(value, format, *bounds), limits)
+
+    def _integrator_format(self, block: Integrator, increment: Quantity) -> Format:
+        """Fine enough that 2^-16 of the input's reach still adds up."""
+        extent, limits = self.state.cells[block.name, "sum"].extent, self.wiring.limits(block)
+        own = Format(increment.format.scale, nearest_zero(limits))
+        base = self.now[block.name].format if block.name in self.now else own
+        finest = min(max(map(abs, increment.extent)) or 1e300, limits[1] - limits[0] or 1e300)
+        stride = block.rate * self.period if block.rate else 1e300
+        return _resolving(base, extent, min(finest / 2**16, stride / 2**10))
+
+    def _as(self, value: Quantity, like: Quantity) -> Expr:
+        return self.math.to(value, like.format, (like.low, like.high)).code
+
+    def _signal(self, name: str, value: Quantity, extent: Extent) -> Quantity:
+        """The value, with no more bits than a signal has."""
+        if max(-value.low, value.high) > 2**FINE:
+            value = self.math.to(value, stretched(value.format, extent))
+        return replace(value, code=self.b.keep(identifier(name), value.code))
+
+
+def _resolving(base: Format, extent: Extent, finest: float) -> Format:
+    """32-bit words where one count is then at most `finest`; otherwise 64-bit."""
+    format = stretched(base, extent, FINE - 1)
+    lacking = ceil(log2(format.scale / finest))
+    return format if lacking <= 0 else stretched(base, extent, min(FINE + lacking + 4, _MOST_BITS))

@@ -1,0 +1,31 @@
+"""Lowers network-driven reasoning: one function for each of its n + 1 networks."""
+
+from fnc.compiler.ir.expressions import Const, Ref
+from fnc.compiler.lower.context import Context
+from fnc.compiler.lower.mean import Answer
+from fnc.compiler.lower.neural.layers import Neurons
+from fnc.compiler.lower.outputs import OutputPlan, deliver
+from fnc.compiler.lower.quantity import Quantity
+from fnc.compiler.ports import Port
+from fnc.models.neural.clusters import ClusterNetworks
+
+
+def lower_clusters(
+    context: Context, model: ClusterNetworks, inputs: list[Quantity], fields: list[str]
+) -> list[tuple[Port, Ref]]:
+    b, neurons, count = context.b, Neurons(context.b, context.plan), len(model.memberships)
+    lines = neurons.inputs(inputs)
+    membership = b.shared("membership", count, f"{neurons.one} is 1")
+    for rule, network in enumerate(model.memberships):
+        name = f"rule_{rule + 1}"
+        with b.stage(f"{name}_network", f"How far the inputs belong to cluster {rule + 1}."):
+            hidden = neurons.hidden(name, network.layers[:-1], lines)
+            for _, value in neurons.activations(f"{name}_output", network.layers[-1], hidden):
+                b.set(membership[rule], value)
+    results, layer, lines = [], model.combiner, neurons.fractions(membership, count)
+    with b.stage("combining_network", "Each output, as a weighted sum of the memberships."):
+        for k, output in enumerate(model.outputs):
+            out = OutputPlan(output, k, fields[len(inputs) + k], context.plan)
+            total = neurons.output(out, layer.weights[k], layer.biases[k], lines)
+            results.append(deliver(context, out, Answer(total, Const(1) > 0)))
+    return results

@@ -1,0 +1,87 @@
+"""Lowers a decision table: find the cell, and interpolate along one input at a time."""
+
+import numpy as np
+
+from fnc.base.arrays import Ints
+from fnc.compiler.ir.builder import Builder
+from fnc.compiler.ir.expressions import Const, Expr, Ref, lerp
+from fnc.compiler.lower.context import Context
+from fnc.compiler.lower.mean import Answer
+from fnc.compiler.lower.neural.grid import Grid, GridMaker
+from fnc.compiler.lower.outputs import OutputPlan, deliver
+from fnc.compiler.lower.plan import NARROW_VALUE, Plan
+from fnc.compiler.lower.quantity import Format, Quantity
+from fnc.compiler.lower.windows import even_cell
+from fnc.compiler.ports import Port
+from fnc.models.neural.table import DecisionTable
+
+_BYTE_TOLERANCE = 0.008  # rounding to a byte costs 0.2% of the span
+
+
+def entry_bytes(plan: Plan, output: int) -> int:
+    if plan.value_bits(output) != NARROW_VALUE:
+        return 4
+    return 1 if plan.tolerance >= _BYTE_TOLERANCE else 2
+
+
+def grid_for(model: DecisionTable, inputs: list[Quantity], plan: Plan) -> Grid:
+    words = (entry_bytes(plan, k) for k in range(len(model.outputs)))
+    # The errors along the inputs can add up, and rounding needs its share too.
+    maker = GridMaker(model, inputs, sum(words))
+    grid = maker.grid(plan.accuracy / 3 / len(inputs))
+    return maker.even_grid(grid) if plan.lean else grid
+
+
+def lower_table(
+    context: Context, model: DecisionTable, inputs: list[Quantity], fields: list[str]
+) -> list[tuple[Port, Ref]]:
+    b, bits, results = context.b, context.plan.grade_bits, []
+    grid = grid_for(model, inputs, context.plan)
+    names = ", ".join(signal.name for signal in model.inputs)
+    rows = [f"{model.inputs[0].name} = {x:.5g}" for x in inputs[0].value_at(grid.knots[0])]
+    with b.stage("decision_table", "Looks the outputs up, interpolating between the grid's lines."):
+        places = [
+            _located(b, *each, context.plan)
+            for each in zip(fields, inputs, grid.knots, strict=False)
+        ]
+        for k, output in enumerate(model.outputs):
+            out = OutputPlan(output, k, fields[len(inputs) + k], context.plan)
+            values = grid.values[..., k]
+            stored = format = out.format([values.min(), values.max()])
+            gain = 256 if entry_bytes(context.plan, k) == 1 else 1  # bytes interpolate in 16 bits
+            if gain > 1:
+                stored = Format(float(np.ptp(values)) / 255 or format.scale, float(values.min()))
+            codes, note = stored.codes(values), f"{output.name}, by {names}."
+            table = b.table(f"{out.field}_table", codes, note, rows if inputs[1:] else ())
+            code = _interpolated(b, table, gain, places, fields, bits)
+            fine = Format(stored.scale / gain, stored.offset)
+            value = Quantity(code, fine, int(codes.min()) * gain, int(codes.max()) * gain).to(
+                format
+            )
+            results.append(deliver(context, out, Answer(value, Const(1) > 0)))
+    return results
+
+
+def _located(b: Builder, field: str, value: Quantity, knots: Ints, plan: Plan) -> tuple[Expr, Expr]:
+    """The cell that holds an input, and the way through it. The last cell holds the end too."""
+    if plan.lean:
+        cell, along = even_cell(b, field, value, len(knots) - 1)
+        return b.let(f"{field}_cell", cell), b.let(f"{field}_along", along)
+    widths, bits = np.diff(knots), plan.grade_bits
+    shift = max(16, int(widths.max()).bit_length())
+    starts = b.table(f"{field}_lines", knots[:-1], "Where each cell starts, from the lowest code.")
+    note = "The reciprocal of each cell's width."
+    gains = b.table(f"{field}_gains", (2 ** (bits + shift) - 1) // widths, note)
+    return b.locate(field, b.keep(f"{field}_position", value.position), starts, gains, shift)
+
+
+def _interpolated(
+    b: Builder, table: Ref, gain: int, places: list[tuple[Expr, Expr]], fields: list[str], bits: int
+) -> Expr:
+    if not places:
+        return table * gain
+    cell, along = places[0]
+    ends = [
+        _interpolated(b, table[k], gain, places[1:], fields[1:], bits) for k in (cell, cell + 1)
+    ]
+    return b.let(f"over_{fields[0]}", lerp(ends[0], ends[1], along, bits))

@@ -1,0 +1,220 @@
+"""The way that suits every operator: aggregate the sets that fired, node by node."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fnc.base.arrays import Floats, Ints
+from fnc.compiler.ir.builder import Builder
+from fnc.compiler.ir.expressions import (
+    Const,
+    Expr,
+    Operand,
+    Ref,
+    distance,
+    excess,
+    fraction,
+    lerp,
+    minimum,
+    rounded_shift,
+    select,
+)
+from fnc.compiler.lower.fitting import Curve
+from fnc.compiler.lower.grades import Fractions, Grades
+from fnc.compiler.lower.lookup import Lookup, best_fit
+from fnc.compiler.lower.mean import Answer, Mean
+from fnc.compiler.lower.outputs import OutputPlan
+from fnc.compiler.lower.quantity import Quantity
+from fnc.compiler.lower.rules import Strengths
+from fnc.compiler.lower.universe import Universe, conclusions, levels
+
+_ROUGHNESS = 3  # counts
+
+
+class Sweep:
+    def __init__(
+        self, b: Builder, grades: Grades, out: OutputPlan, strengths: Strengths, universe: Universe
+    ) -> None:
+        self.b, self.grades, self.out, self.universe = b, grades, out, universe
+        self.nodes, self.largest = len(universe.y), 2**out.value_bits - 1
+        self.format = out.format([universe.y.min(), universe.y.max()])
+        self.level, self.set_of, self.layers = self._layers(strengths)
+        self.strongest = b.let("strongest", grades.zero)
+        for i in b.each("i", self.layers, unrolled=False):
+            b.set(self.strongest, grades.stronger(self.strongest, self.level[i]))
+        self.height = self._height_function()
+        self.place = self._node_function("place", self.format.exact(universe.y), signed=True)
+        relative = np.maximum(universe.mass / universe.mass.max() * self.largest, 1)
+        self.mass = self._node_function("mass", relative, signed=False)
+
+    def answer(self) -> Answer:
+        method = self.out.output.method
+        if method == "centroid":
+            return self._centroid()
+        if method != "bisector":
+            return self._maxima()
+        is_balanced = self.out.output.points == self.nodes and self.out.output.sampling != "ends"
+        return self._balance() if is_balanced else self._median()
+
+    def _layers(self, strengths: Strengths) -> tuple[Ref, Callable[[Operand], Operand], int]:
+        """What is aggregated: each set's level under max, else the rules that fired, packed."""
+        b, grades, count = self.b, self.grades, len(self.universe.sets)
+        if self.out.output.aggregation == "max":
+            return levels(b, grades, self.out, strengths, self.universe, count), lambda i: i, count
+        table = conclusions(b, self.out, strengths, self.universe, none=count)
+        level, sets = b.local("level", strengths.count), b.local("sets", strengths.count)
+        b.fill(level, grades.zero)
+        b.fill(sets, 0)
+        fired = b.let("fired", 0)
+        for strength, row in strengths.each(b):
+            which = b.let("set", table[row])
+            with b.when(which < count), b.when(grades.fires(strength)):
+                b.set(level[fired], strength)
+                b.set(sets[fired], which)
+                b.set(fired, fired + 1)
+        return level, sets.__getitem__, strengths.count
+
+    def _height_function(self) -> Callable[..., Expr]:
+        b, grades, output = self.b, self.grades, self.out.output
+        is_fraction = isinstance(grades, Fractions)
+        # Maxima compare grades with one another, so equal grades must get equal codes.
+        slack = self.universe.is_exact / 64 if output.takes_maxima else 0.5
+
+        def curve(row: Floats) -> Curve:
+            with np.errstate(divide="ignore"):
+                codes, allowed = grades.from_logs(np.log2(row)[:, None])
+            if is_fraction:
+                allowed = np.maximum(allowed, grades.accuracy * self.out.weakest * grades.unit)
+            allowed = allowed * slack
+            # The logarithm of zero must be met exactly, so it gets segments of its own.
+            feet = () if is_fraction else (np.flatnonzero(np.diff(row > 0)) + 1).tolist()
+            return Curve(lambda j: (codes[j], allowed[j]), self.universe.corners, feet, is_fraction)
+
+        fit = best_fit(list(map(curve, self.universe.grades)), self.nodes - 1, (0, grades.top), 10)
+        note = f"The sets of {output.name}, by node"
+        lookup = Lookup(b, f"{self.out.field}_sets", note, fit, self.universe.labels)
+
+        def height(node: Expr) -> Expr:
+            total = b.let("total", grades.zero)
+            for i in b.each("i", self.layers, unrolled=False):
+                with b.when(grades.fires(self.level[i])):
+                    grade = b.let("grade", lookup.at(node, self.set_of(i)).column(0))
+                    with b.when(grades.fires(grade)):
+                        level = grades.lifted(self.level[i], self.strongest)
+                        implied = grades.join(output.implication, level, grade)
+                        b.set(total, grades.join(output.aggregation, total, implied))
+            return total
+
+        note = f"The aggregate set of {output.name} at a node."
+        return b.function(f"{self.out.field}_height", note, ["node"], height)
+
+    def _node_function(self, what: str, values: Floats, signed: bool) -> Callable[..., Expr]:
+        def sample(nodes: Ints) -> tuple[Floats, float]:
+            return values[nodes, None], 0
+
+        limits = -self.largest * signed, self.largest
+        fit = best_fit([Curve(sample, self.universe.corners)], self.nodes - 1, limits)
+        name, note = (
+            f"{self.out.field}_{what}",
+            f"The {what} of each node of {self.out.output.name}",
+        )
+        lookup = Lookup(self.b, name, note, fit)
+        return self.b.function(name, f"{note}.", ["node"], lambda node: lookup.at(node).column(0))
+
+    def _weights(self) -> Callable[[Operand], Expr]:
+        b, grades = self.b, self.grades
+        reference = grades.lifted(self.strongest, self.strongest)
+        # Except under max, the aggregate can pass the strongest rule.
+        growth = (self.layers - 1).bit_length() * (self.out.output.aggregation != "max")
+        weigh = grades.weigher(reference, self.out.weakest, headroom=growth)
+
+        def weight(node: Expr) -> Expr:
+            height = weigh(b.let("height", self.height(node)))
+            if np.ptp(self.universe.mass) == 0:
+                return height
+            return rounded_shift(height * self.mass(node), self.out.value_bits)
+
+        return b.function(f"{self.out.field}_area", "The area at a node.", ["node"], weight)
+
+    def _quantity(self, code: Expr) -> Quantity:
+        return Quantity(code, self.format, -self.largest, self.largest)
+
+    def _centroid(self) -> Answer:
+        weight = self._weights()
+        mean = Mean(self.b, self.nodes, self.grades.bits, self.out.value_bits)
+        for node in self.b.each("node", self.nodes, unrolled=False):
+            area = self.b.let("area", weight(node))
+            with self.b.when(area > 0):
+                mean.add(area, self.place(node))
+        return mean.answer(self.format)
+
+    def _median(self) -> Answer:
+        """The first node that reaches half the area; if exact, the middle of any gap there."""
+        b, weight, is_exact = self.b, self._weights(), self.universe.is_exact
+        whole = b.let("whole", 0)
+        for node in b.each("node", self.nodes, unrolled=False):
+            b.set(whole, whole + weight(node))
+        slack = whole >> self.grades.bits - 2
+        goals = [b.let("goal", (excess(whole, slack) + 1) >> 1)]
+        goals += [b.let("far_goal", (whole + slack + 2) >> 1)] if is_exact else []
+        places, so_far = [b.let("place", 0) for _ in goals], b.let("so_far", 0)
+        for node in b.each("node", self.nodes, unrolled=False):
+            area = b.let("area", weight(node))
+            for goal, place in zip(goals, places, strict=True):
+                with b.when(so_far < goal), b.when(so_far + area >= goal):
+                    b.set(place, self._inside(node, excess(goal, so_far), area))
+            b.set(so_far, so_far + area)
+        middle = (places[0] + places[1]) >> 1 if is_exact else places[0]
+        return Answer(self._quantity(middle), whole > 0)
+
+    def _inside(self, node: Operand, part: Expr, area: Expr) -> Expr:
+        if not self.universe.is_exact:
+            return self.place(node)
+        widest = self.universe.mass.max() * self.out.output.span / self.format.scale
+        width = rounded_shift(self.mass(node) * round(widest), self.out.value_bits)
+        return self.place(node) + rounded_shift(width * (fraction(part, area, 12) - 2048), 12)
+
+    def _balance(self) -> Answer:
+        """Two sums grow inward from the ends, the lighter first."""
+        b, weight, last = self.b, self._weights(), self.nodes - 1
+        left_area, right_area = b.let("left_area", 0), b.let("right_area", 0)
+        taken = b.let("taken", 0, "nodes that the left sum has")
+        for step in b.each("step", self.nodes, unrolled=False):
+            with b.when(left_area <= right_area + (right_area >> self.grades.bits - 2)):
+                b.set(left_area, left_area + weight(taken))
+                b.set(taken, taken + 1)
+            with b.otherwise():
+                b.set(right_area, right_area + weight(minimum(taken + (last - step), last)))
+        end = Const(self.format.code(self.out.output.range[1]))
+        beyond = select(taken <= last, self.place(minimum(taken, last)), end)
+        whole = b.let("whole", left_area + right_area)
+        place = lerp(self.place(excess(taken, 1)), beyond, fraction(left_area, whole, 16), 16)
+        return Answer(self._quantity(place), whole > 0)
+
+    def _maxima(self) -> Answer:
+        b, grades, method = self.b, self.grades, self.out.output.method
+        top = b.let("top", grades.zero)
+        for node in b.each("node", self.nodes, unrolled=False):
+            b.set(top, grades.stronger(top, self.height(node)))
+        # Only sums make a plateau out of slopes, whose rounding leaves it rough.
+        roughness = _ROUGHNESS * (self.out.output.aggregation in ("sum", "bounded_sum"))
+        floor = b.let("below_top", grades.lowered(top, 1 + roughness))
+        mean = Mean(b, self.nodes, self.out.value_bits, self.out.value_bits, exact=True)
+        # som is the maximum nearest to the origin, and lom the farthest.
+        output = self.out.output
+        is_zero = output.by_magnitude and output.sign_matters
+        origin = self.format.code(min(0, output.range[1])) if is_zero else -self.largest
+        place = b.let("place", 0)
+        best = b.let("best", 4 * self.largest if method == "som" else -1, "its distance")
+        for node in b.each("node", self.nodes, unrolled=False):
+            with b.when(grades.exceeds(self.height(node), floor)):
+                if method == "mom":
+                    mean.add(self.mass(node), self.place(node))
+                else:
+                    here = b.let("here", self.place(node))
+                    away = b.let("away", distance(here, origin))
+                    with b.when(away < best if method == "som" else away > best):
+                        b.set(place, here)
+                        b.set(best, away)
+        value = mean.answer(self.format).value if method == "mom" else self._quantity(place)
+        return Answer(value, grades.fires(top))

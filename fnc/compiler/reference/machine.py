@@ -1,0 +1,265 @@
+"""The definition of each operation, on int64, and two small register machines that run them.
+
+It is written apart from the C templates on purpose: a fault in either shows as a mismatch.
+All of it is in one file, so that numba's cache stays true. Unsigned indices spare numba its test
+for negative ones.
+"""
+
+from typing import Any
+
+from numba import njit, uint64
+
+from fnc.base.arrays import Ints
+
+OPCODES = (
+    *("copy", "add", "sub", "mul", "neg", "shr", "shl", "and", "or", "min", "max", "distance"),
+    *("excess", "lerp", "fraction", "select", "lt", "le", "gt", "ge", "eq", "ne", "divide"),
+    *("load", "store", "locate", "jump_unless", "repeat"),
+)
+(COPY, ADD, SUB, MUL, NEG, SHR, SHL, AND, OR, MIN, MAX, DISTANCE) = range(12)
+(EXCESS, LERP, FRACTION, SELECT, LT, LE, GT, GE, EQ, NE, DIVIDE) = range(12, 23)
+(LOAD, STORE, LOCATE, JUMP_UNLESS, REPEAT) = range(23, 28)
+
+LANES = 256
+_kernel = njit(cache=True, nogil=True, error_model="numpy")
+# Helpers allocate nothing, so they need not count references to arrays.
+_BARE: dict[str, Any] = {"no_cpython_wrapper": True, "_nrt": False}
+_inline = njit(forceinline=True, error_model="numpy", **_BARE)
+
+
+@_inline
+def _operate(opcode: int, a: int, b: int, c: int, d: int) -> int:
+    if opcode == COPY:
+        return a
+    if opcode == ADD:
+        return a + b
+    if opcode == SUB:
+        return a - b
+    if opcode == MUL:
+        return a * b
+    if opcode == NEG:
+        return -a
+    if opcode == SHR:
+        return a >> b
+    if opcode == SHL:
+        return a << b
+    if opcode == AND:
+        return a & b
+    if opcode == OR:
+        return a | b
+    if opcode == MIN:
+        return min(a, b)
+    if opcode == MAX:
+        return max(a, b)
+    if opcode == DISTANCE:
+        return abs(a - b)
+    if opcode == EXCESS:
+        return max(a - b, 0)
+    if opcode == LERP:  # from a to b, by c, which has d bits
+        return a + (((b - a) * c + (1 << (d - 1))) >> d)
+    if opcode == FRACTION:
+        return _fraction(a, b, c)
+    if opcode == SELECT:
+        return b if a else c
+    if opcode == LT:
+        return int(a < b)
+    if opcode == LE:
+        return int(a <= b)
+    if opcode == GT:
+        return int(a > b)
+    if opcode == GE:
+        return int(a >= b)
+    if opcode == EQ:
+        return int(a == b)
+    if opcode == NE:
+        return int(a != b)
+    return min(a // b, 32767) if b else 32767  # DIVIDE
+
+
+@_inline
+def _fraction(part: int, whole: int, bits: int) -> int:
+    if part >= whole:
+        return (1 << bits) - 1
+    if part < 1 << (62 - bits):
+        return (part << bits) // whole
+    # The float quotient is within 1; the remainder is small, so it is exact modulo 2^64.
+    quotient = int(part / whole * (1 << bits))
+    remainder = (part << bits) - quotient * whole
+    return quotient - int(remainder < 0) + int(remainder >= whole)
+
+
+@_inline
+def _inside(address: int, memory: Ints) -> Any:
+    # Candidate programs run before they are proved.
+    if not 0 <= address < len(memory):
+        raise IndexError("the program left its memory")
+    return uint64(address)
+
+
+@_inline
+def _locate(memory: Ints, knots: int, segment: int, x: int, end: int) -> int:
+    """The segment that holds x, among the knots at that address, from `segment` on."""
+    while segment + 1 < end and memory[_inside(knots + segment + 1, memory)] <= x:
+        segment += 1
+    return segment
+
+
+@_kernel
+def execute(
+    code: Ints, memory: Ints, inputs: Ints, cases: Ints, outputs: Ints, results: Ints, seen: Ints
+) -> int:
+    """Run `code` once per case. A row of code is (opcode, destination, four operand addresses).
+
+    If `seen` has rows, it gathers the least and greatest value written to each address.
+    Returns how many rows of code it ran.
+    """
+    watching, work = len(seen) > 0, 0
+    for case in range(len(cases)):
+        for i in range(len(inputs)):
+            memory[uint64(inputs[i])] = cases[case, i]
+        counter = 0
+        while counter < len(code):
+            row = uint64(counter)
+            opcode, target = code[row, 0], uint64(code[row, 1])
+            a, b = memory[uint64(code[row, 2])], memory[uint64(code[row, 3])]
+            c, d = memory[uint64(code[row, 4])], memory[uint64(code[row, 5])]
+            counter += 1
+            work += 1
+            if opcode == LOAD:  # a is the array's address, b the index
+                value = memory[_inside(a + b, memory)]
+            elif opcode == STORE:
+                target, value = _inside(a + b, memory), c
+            elif opcode == LOCATE:
+                value = _locate(memory, a, b, c, d)
+            elif opcode == JUMP_UNLESS:
+                counter = counter if a else b
+                continue
+            elif opcode == REPEAT:  # count a up, and go back to b until it reaches c
+                value = a + 1
+                counter = b if value < c else counter
+            else:
+                value = _operate(opcode, a, b, c, d)
+            memory[target] = value
+            if watching:
+                seen[target, 0] = min(seen[target, 0], value)
+                seen[target, 1] = max(seen[target, 1], value)
+        for i in range(len(outputs)):
+            results[case, i] = memory[uint64(outputs[i])]
+    return work
+
+
+@_kernel
+def execute_abreast(
+    code: Ints, memory: Ints, inputs: Ints, cases: Ints, outputs: Ints, results: Ints, wakes: Ints
+) -> int:
+    """`execute` for cases that do not depend on each other, a lane each, which vectorises.
+
+    `memory` is (addresses, lanes). A lane that jumps ahead sleeps until the others get there:
+    `wakes` is scratch space for that row, or zero while the lane is awake.
+    """
+    work = 0
+    for first in range(0, len(cases), LANES):
+        count = min(LANES, len(cases) - first)
+        for i in range(len(inputs)):
+            for lane in range(uint64(count)):
+                memory[uint64(inputs[i]), lane] = cases[uint64(first) + lane, i]
+        for lane in range(LANES):
+            wakes[lane] = 0 if lane < count else len(code)
+        work += _run_lanes(code, memory, wakes)
+        for i in range(len(outputs)):
+            for lane in range(uint64(count)):
+                results[uint64(first) + lane, i] = memory[uint64(outputs[i]), lane]
+    return work
+
+
+@_inline
+def _run_lanes(code: Ints, memory: Ints, wakes: Ints) -> int:
+    counter = work = awake = alarm = 0
+    while counter < len(code):
+        if counter >= alarm:
+            awake, alarm = _wake(wakes, counter, len(code))
+        if not awake:
+            counter = alarm
+            continue
+        opcode, row = code[counter, 0], code[counter]
+        target, a, b = memory[uint64(row[1])], memory[uint64(row[2])], memory[uint64(row[3])]
+        c, d = memory[uint64(row[4])], memory[uint64(row[5])]
+        counter += 1
+        work += awake
+        if opcode == JUMP_UNLESS:
+            for lane in range(LANES):
+                wakes[lane] = wakes[lane] if wakes[lane] or a[lane] else b[lane]
+            alarm = counter
+        elif opcode == REPEAT:  # a loop's count is fixed, so the lanes that are awake agree
+            for lane in range(LANES):
+                if not wakes[lane]:
+                    target[lane] = a[lane] + 1
+                    counter = b[lane] if target[lane] < c[lane] else counter
+        elif opcode == LOAD:
+            for lane in range(LANES):
+                if not wakes[lane]:
+                    target[lane] = memory[_inside(a[lane] + b[lane], memory), lane]
+        elif opcode == STORE:
+            for lane in range(LANES):
+                if not wakes[lane]:
+                    memory[_inside(a[lane] + b[lane], memory), lane] = c[lane]
+        elif opcode == LOCATE:
+            for lane in range(LANES):
+                if not wakes[lane]:
+                    target[lane] = _locate(memory[:, lane], a[lane], b[lane], c[lane], d[lane])
+        else:
+            _sweep_any(opcode, target, a, b, c, d, wakes)
+    return work
+
+
+@_inline
+def _wake(wakes: Ints, counter: int, end: int) -> tuple[int, int]:
+    """Wake the lanes that wait for this row. Returns how many are awake, and the next to wake."""
+    awake, alarm = 0, end
+    for lane in range(LANES):
+        wakes[lane] = wakes[lane] if wakes[lane] > counter else 0
+        awake += wakes[lane] == 0
+        alarm = min(alarm, wakes[lane] if wakes[lane] else end)
+    return awake, alarm
+
+
+@_inline
+def _sweep_any(opcode: int, *lanes: Ints) -> None:
+    """The commonest operations get a constant opcode, and so a vector loop of their own."""
+    if opcode == COPY:
+        _sweep(COPY, *lanes)
+    elif opcode == ADD:
+        _sweep(ADD, *lanes)
+    elif opcode == SUB:
+        _sweep(SUB, *lanes)
+    elif opcode == MUL:
+        _sweep(MUL, *lanes)
+    elif opcode == SHR:
+        _sweep(SHR, *lanes)
+    elif opcode == SHL:
+        _sweep(SHL, *lanes)
+    elif opcode == AND:
+        _sweep(AND, *lanes)
+    elif opcode == MIN:
+        _sweep(MIN, *lanes)
+    elif opcode == MAX:
+        _sweep(MAX, *lanes)
+    elif opcode == EXCESS:
+        _sweep(EXCESS, *lanes)
+    elif opcode == LERP:
+        _sweep(LERP, *lanes)
+    elif opcode == SELECT:
+        _sweep(SELECT, *lanes)
+    elif opcode == LT:
+        _sweep(LT, *lanes)
+    elif opcode == GT:
+        _sweep(GT, *lanes)
+    else:
+        _sweep(opcode, *lanes)
+
+
+@_inline
+def _sweep(opcode: int, target: Ints, a: Ints, b: Ints, c: Ints, d: Ints, wakes: Ints) -> None:
+    for lane in range(LANES):
+        if not wakes[lane]:
+            target[lane] = _operate(opcode, a[lane], b[lane], c[lane], d[lane])

@@ -1,5 +1,0 @@
-"""Designs written by hand, in Python or in the [design] table of fnc.toml."""
-
-from fnc.designing.system import Design, design
-
-__all__ = ["Design", "design"]

@@ -1,1 +1,0 @@
-"""From a float model to an integer program. It chooses scales; fnc.ir proves them."""

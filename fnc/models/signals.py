@@ -1,0 +1,106 @@
+"""A model's inputs and outputs, in physical units."""
+
+from collections.abc import Sequence
+from typing import Annotated, Protocol, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field, model_validator
+
+from fnc.base.arrays import Bools
+from fnc.base.schema import Schema
+
+Count = Annotated[int, Field(gt=-(2**24), lt=2**24)]
+_WIDEST = 1e30  # well within a C float
+
+
+class Signal(Schema):
+    """A named quantity.
+
+    `counts` are the port's own codes at the two ends of `range`. `full_scale` is what the sensor
+    or the actuator spans, where that is not `range`. An input's reading outside `valid` is a
+    failed sensor, as NaN is, and each output is then `safe`.
+    """
+
+    name: str
+    range: tuple[float, float]
+    unit: str = ""
+    counts: tuple[Count, Count] | None = None
+    full_scale: tuple[float, float] | None = None
+    valid: tuple[float, float] | None = None
+    safe: float | None = None
+
+    @model_validator(mode="after")
+    def _check_range(self) -> Self:
+        _check_span(f"the range of '{self.name}'", *self.range)
+        if self.counts and self.counts[0] == self.counts[1]:
+            raise ValueError(f"the two counts of '{self.name}' must differ")
+        for key, ends in (("full_scale", self.full_scale), ("valid", self.valid)):
+            if ends:
+                self._check_covers(f"'{key}' of '{self.name}'", *ends)
+        for what, ends in (("range", self.range), ("full scale", self.full_scale)):
+            if ends and self.safe is not None and not ends[0] <= self.safe <= ends[1]:
+                raise ValueError(
+                    f"'safe' of '{self.name}' is {self.safe:g}, "
+                    f"outside its {what}, {ends[0]:g} to {ends[1]:g}"
+                )
+        return self
+
+    def _check_covers(self, what: str, low: float, high: float) -> None:
+        _check_span(what, low, high)
+        count = self.span / abs(self.counts[1] - self.counts[0]) if self.counts else 0.0
+        if min(high, self.range[1]) - max(low, self.range[0]) <= count / (1 + 1e-9):
+            raise ValueError(
+                f"{what}, {low:g} to {high:g}, covers {'less than a count' if count else 'none'} "
+                f"of its range, {self.range[0]:g} to {self.range[1]:g}; both are in physical units"
+            )
+
+    def check_as_input(self) -> Self:
+        if self.safe is not None:
+            raise ValueError(f"'safe' is only for outputs, and '{self.name}' is an input")
+        return self
+
+    def check_as_output(self) -> Self:
+        if self.valid:
+            raise ValueError(f"'valid' is only for inputs, and '{self.name}' is an output")
+        return self
+
+    @property
+    def span(self) -> float:
+        return self.range[1] - self.range[0]
+
+    @property
+    def middle(self) -> float:
+        return (self.range[0] + self.range[1]) / 2
+
+    @property
+    def safe_value(self) -> float:
+        """An output's value while a sensor has failed."""
+        return min(max(self.safe or 0.0, self.range[0]), self.range[1])
+
+
+def are_sound(readings: ArrayLike, valid: tuple[float, float] | None) -> Bools:
+    """Where readings are numbers, and within `valid`."""
+    low, high = valid or (-np.inf, np.inf)
+    return np.greater_equal(readings, low) & np.less_equal(readings, high)
+
+
+def _check_span(what: str, low: float, high: float) -> None:
+    if not low < high:
+        raise ValueError(f"{what} must rise, but is {low:g} to {high:g}")
+    if not max(1 / _WIDEST, 1e-9 * max(abs(low), abs(high))) < high - low < _WIDEST:
+        raise ValueError(f"{what} is too narrow or too wide to resolve")
+
+
+class HasInputs(Protocol):
+    """Any model, as far as reading its inputs goes."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def inputs(self) -> Sequence[Signal]: ...
+
+
+class HasPorts(HasInputs, Protocol):
+    @property
+    def outputs(self) -> Sequence[Signal]: ...

@@ -1,5 +1,0 @@
-"""The integer reference: it defines what the program means, and the C must match it."""
-
-from fnc.reference.runner import Reference
-
-__all__ = ["Reference"]

@@ -1,0 +1,115 @@
+"""A local search over structures, on held-out errors and within a fixed amount of work."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from fnc.base.progress import Task
+from fnc.training.identification.dataset import Dataset
+from fnc.training.identification.fitting import Fit, Fitter
+from fnc.training.identification.moves import Move, Space
+from fnc.training.identification.passes import Effort
+from fnc.training.identification.structure import Layout, Structure
+
+_ROUNDS = 5
+_ROWS_PER_PARAMETER = 4
+_CHANCES, _TIGHTER = 4, 5.0  # for a rejected fit, and the factor on its ridge at each
+# Prices, in the log of the mean square error.
+_PARAMETER = 0.002
+_DOUBT = 0.5  # more for each parameter, over the number of independent errors
+_FRESH_DOUBT = 0.15  # where only the fresh part of each error counts
+_THIN = 50  # independent errors
+_STEP_TEST_DOUBT = 4.0  # where nothing is held out
+_LAG = 0.01
+_FEEDTHROUGH = 0.1
+_SATURATION = 0.05
+_UNWHITENED = 0.15
+
+
+class Climber:
+    def __init__(
+        self, data: Dataset, space: Space, ridge: float | None, effort: float, task: Task
+    ) -> None:
+        self._space, self._allowance, self._task = space, effort, task
+        self._effort, self._ridge = Effort(), ridge
+        self.fitter = Fitter(data, self._effort, ridge)
+        self.rejects: Callable[[Fit], bool] = lambda fit: False
+        self._fits: dict[Structure, Fit] = {}
+        self._price, self._by_fresh = _PARAMETER, False
+        self._doubt = _STEP_TEST_DOUBT if data.step_test else _DOUBT
+
+    def score(self, fit: Fit) -> float:
+        """The log of the error, plus the price of the model's size. Lower is better."""
+        structure = fit.structure
+        return (
+            math.log(fit.error + fit.excess)
+            + self._by_fresh * math.log(fit.fresh)
+            + self._price * fit.layout.size
+            + _LAG * fit.layout.width
+            + _FEEDTHROUGH * sum(lags.first == 0 for lags in structure.lags)
+            + _UNWHITENED * (not structure.whitened)
+            + _SATURATION * sum(structure.saturates)
+        )
+
+    def ranked(self) -> list[Fit]:
+        """Every fit that was validated, best first."""
+        return sorted((f for f in self._fits.values() if f.errors is not None), key=self.score)
+
+    def climb(self, best: Fit, moves: list[Move]) -> Fit:
+        """Try every move, then repeat whichever gained most, and so on until none helps."""
+        for _ in range(_ROUNDS):
+            before, gains = best, [math.inf] * len(moves)
+            self.set_price(best)
+            while (most := max(gains)) > 0:
+                index = gains.index(most)
+                fit = self.better(moves[index](best.structure), best, best) or best
+                gains[index], best = self.score(best) - self.score(fit), fit
+            if best is before:
+                break
+        return best
+
+    def best_of(self, structures: Iterable[Structure], guide: Fit | None = None) -> Fit | None:
+        best = None
+        for structure in structures:
+            if fit := self.better(structure, best, guide or best):
+                best = fit
+                self.set_price(best)
+        return best
+
+    def set_price(self, fit: Fit) -> None:
+        """Where errors persist, a log holds little evidence, and a gain is more likely luck."""
+        self._price = _PARAMETER + self._doubt / self.fitter.independent_rows(fit)
+
+    def allow_for_disturbances(self, fit: Fit) -> None:
+        """If a few slow swings make up this fit's error, score only what they do not foretell.
+
+        Otherwise lags are chosen to mimic those swings, above all when a controller answers them.
+        """
+        data = self.fitter.data
+        if data.free_run and not data.step_test and self.fitter.independent_rows(fit) < _THIN:
+            self._by_fresh, self._doubt = True, _FRESH_DOUBT
+
+    def better(self, structure: Structure, rival: Fit | None, guide: Fit | None) -> Fit | None:
+        """The structure's fit, if it is allowed and beats the rival."""
+        data, bar = self.fitter.data, self.score(rival) if rival else math.inf
+        if (rival and self._effort.spent > self._allowance) or not self._space.allows(structure):
+            return None
+        if structure not in self._fits:
+            if Layout(structure).size * _ROWS_PER_PARAMETER > data.rows:
+                return None
+            self._task.advance(note=f"trying {structure.rules} rules" * bool(structure.premises))
+            self._fits[structure] = self.fitter.fit(structure, guide)
+        fit = self._fits[structure]
+        # Held-out errors are seldom below training errors, so a loser on those is not validated.
+        if fit.errors is None and (data.checks or self.score(fit) < bar) and fit.error < math.inf:
+            fit = self._fits[structure] = self._validated(fit, bar)
+        return fit if fit.errors is not None and self.score(fit) < bar else None
+
+    def _validated(self, fit: Fit, bar: float) -> Fit:
+        """A fit that is rejected has its rules drawn closer together, while it can still win."""
+        chances = _CHANCES if fit.structure.premises and self._ridge is None else 0
+        while self.rejects(fit):
+            if not chances or self.score(fit) > bar:
+                return replace(fit, error=math.inf)
+            fit, chances = self.fitter.with_ridge(fit, _TIGHTER, 4), chances - 1
+        return self.fitter.validated(fit, 4)

@@ -1,0 +1,52 @@
+"""A plant model's predictions for a table."""
+
+import re
+
+import numpy as np
+
+from fnc.base.arrays import Floats
+from fnc.base.errors import InputError
+from fnc.base.notes import tell
+from fnc.data import Table
+from fnc.models.dynamic.controller import Controller
+from fnc.models.narx import Narx
+from fnc.models.readings import respond
+from fnc.training.identification.timing import check_times
+
+
+def predict(model: Narx, table: Table, free_run: bool) -> Floats:
+    """(rows, 1). A free run reads only the measured outputs that it echoes."""
+    names = [signal.name for signal in (*model.inputs, *model.outputs)]
+    check_log(model, table)
+    if not free_run and table.width == len(model.inputs):
+        tell([f"{table.source}: has no measured '{names[-1]}', so the model runs from rest"])
+        return respond(model, table.inputs(names[:-1], readings=True), model.evaluate)
+    *inputs, output = _columns(table, names)
+    log = np.column_stack([table.columns(inputs), np.zeros(len(table))])
+    if read := model.depth if free_run else len(table):
+        log[:read, -1:] = table.pick_rows(f":{read}").columns([output])
+    return model.follow(log, free_run)
+
+
+def check_log(model: Narx | Controller, table: Table) -> None:
+    """A model with memory takes one row a period, so a time column must show just that."""
+    own = {signal.name for signal in (*model.inputs, *model.outputs)}
+    signals = [index for index in range(table.width) if table.name(index + 1) in own]
+    notes: list[str] = []
+    check_times(table, signals, model.period_s, notes)
+    tell(notes)
+
+
+def _columns(table: Table, names: list[str]) -> list[str] | list[int]:
+    """By name; with no header, as in the log that the model came from, or else in order."""
+    if table.names:
+        return names
+    numbers = [int(match[1]) for name in names if (match := re.fullmatch(r"column_(\d+)", name))]
+    if len(numbers) == len(names) and max(numbers) <= table.width:
+        return numbers
+    if table.width != len(names):
+        raise InputError(
+            f"{table.source}: has {table.width} columns and no header, but the model needs "
+            f"{len(names)}: {', '.join(names)}"
+        )
+    return list(range(1, len(names) + 1))

@@ -1,0 +1,50 @@
+"""Refusing a plant model whose output does not depend on its input."""
+
+import numpy as np
+
+from fnc.base.errors import VerificationError
+from fnc.models.narx import Narx
+
+_STEP = 5000  # samples of a step response
+_ABOVE_ERROR = 2.0  # where no test is on record, a poor model's step must be so many errors high
+_NEGLIGIBLE = 1e-3  # of the output's logged span
+_STILL = 0.1  # of its level: an input whose whole range is less was held, not moved
+_CLOSE = 0.05  # of the output's logged span: the error of a model that follows its experiment
+
+
+def require_response(model: Narx, input: int) -> None:
+    """For a model that is to be controlled through this input."""
+    if not _responds(model, input):
+        raise _refusal(model, [input], "no controller can move it")
+
+
+def require_sensing(model: Narx) -> None:
+    """For a soft sensor. One whose inputs were held still may replay its experiment."""
+    inputs, logged = range(len(model.inputs)), model.logged
+    held = all(high - low < _STILL * abs(low + high) / 2 for low, high in logged.input_limits)
+    if held and logged.error < _CLOSE * np.ptp(logged.output_range):
+        return
+    if not any(_responds(model, input) for input in inputs):
+        raise _refusal(model, list(inputs), "a soft sensor cannot estimate it")
+
+
+def _responds(model: Narx, input: int) -> bool:
+    logged = model.logged
+    if logged.responds and not logged.responds[input]:
+        return False
+    steps = np.tile(model.rest[:-1], (3, _STEP, 1))
+    steps[:, :, input] = np.linspace(*logged.input_limits[input], 3)[:, None]
+    runs = np.array([model.evaluate(step) for step in steps])
+    # From end to end, since rules that fit a drift by chance often rise and fall again.
+    height = np.abs(runs[-1] - runs[0]).max()
+    if logged.poor and not logged.responds and height < _ABOVE_ERROR * logged.error:
+        return False
+    return bool(np.ptp(runs, axis=0).max() > _NEGLIGIBLE * np.ptp(logged.output_range))
+
+
+def _refusal(model: Narx, inputs: list[int], outcome: str) -> VerificationError:
+    names = " or ".join(model.inputs[input].name for input in inputs)
+    return VerificationError(
+        f"{model.outputs[0].name} does not depend on {names}, as far as the log shows, so "
+        f"{outcome}. Check the columns and the wiring, or log larger and longer steps"
+    )

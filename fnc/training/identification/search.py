@@ -1,0 +1,188 @@
+"""Choosing a model: the best linear one first, and then rules if they are clearly better."""
+
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from fnc.base.arrays import Floats
+from fnc.base.errors import InputError
+from fnc.base.progress import Task
+from fnc.training.baseline import is_clearly_above
+from fnc.training.identification.climbing import Climber
+from fnc.training.identification.dataset import Dataset
+from fnc.training.identification.delays import guesses
+from fnc.training.identification.descent import FLOOR
+from fnc.training.identification.fitting import Fit, Fitter, independent
+from fnc.training.identification.moves import Space
+from fnc.training.identification.options import IdentifyOptions
+from fnc.training.identification.passes import Effort
+from fnc.training.identification.stability import QuickMoves, Trials
+from fnc.training.identification.structure import Lags, Structure
+
+_LINEAR_ROWS = 40_000
+_RULE_ROWS = (10_000, 40_000)  # the least and the most, as errors are brief or lasting
+_INDEPENDENT_ROWS = 300
+_FINAL_ROWS = 200_000
+_LINEAR_EFFORT = 1.5e9
+_RULE_EFFORT = (6e9, 1e10)  # on short logs and on long ones, where each fit costs more
+_LONG_LOGS = (10_000, 20_000)
+_FINAL_EFFORT = 1.5e8  # rows times parameters times epochs
+_ROWS_FOR_RULES = 100
+_CLEAR_GAIN = 0.85  # rules must bring the mean square error below this share of the linear one
+_FEW_LEVELS = 5.0  # and e times lower again, if the output visits only so many levels
+_CLIMBS = 4
+_FINALISTS = 3
+_EPOCHS = 12  # of a finalist, on each fold
+
+
+@dataclass(frozen=True)
+class Choice:
+    fit: Fit
+    linear: Fit
+    instant: bool  # only the same sample's inputs explain the output
+    rules_lost: bool  # rules were asked for, and the linear model did better
+
+
+class Search:
+    def __init__(self, data: Dataset, options: IdentifyOptions, rules_on: int | None) -> None:
+        self._data, self._options = data, options
+        self._space = Space(data, options, rules_on)
+        self._rules_asked = (options.rules or 0) > 1 or rules_on is not None
+        self._task = Task("identifying")
+        self._directions = [0.0] * data.inputs
+        self._trials: Trials | None = None
+        self._quick: QuickMoves | None = None
+
+    def run(self) -> Choice:
+        with self._task:
+            climber = self._climber(_LINEAR_ROWS, _LINEAR_EFFORT)
+            linear, instant = self._linear(climber)
+            few = self._data.step_test or self._data.rows < _ROWS_FOR_RULES
+            try_rules = self._rules_asked or not (few or self._options.rules)
+            if try_rules:
+                fitter = climber.fitter
+                rows = _INDEPENDENT_ROWS * fitter.data.rows / fitter.independent_rows(linear)
+                effort = float(np.interp(self._data.rows, _LONG_LOGS, _RULE_EFFORT))
+                climber = self._climber(int(np.clip(rows, *_RULE_ROWS)), effort)
+            linear = climber.fitter.validated(climber.fitter.polished(linear, _EPOCHS), _EPOCHS)
+            fit = self._with_rules(climber, linear) if try_rules else None
+            linear = self._finished(linear)
+            if fit and not self._loses(fit := self._finished(fit), linear):
+                return Choice(fit, linear, instant, False)
+            return Choice(linear, linear, instant, self._rules_asked)
+
+    def _loses(self, fit: Fit, linear: Fit) -> bool:
+        """On validation. Rules that were asked for are kept in a tie."""
+        if not self._rules_asked:
+            return fit.error > linear.error
+        rows = sum(map(len, self._data.checks)) or self._data.rows
+        return is_clearly_above(fit.error**0.5, linear.error**0.5, rows)
+
+    def _climber(self, rows: int, effort: float) -> Climber:
+        data = self._data.thinned(rows)
+        climber = Climber(data, self._space, self._options.ridge, effort, self._task)
+        climber.rejects = self._rejects
+        return climber
+
+    def _linear(self, climber: Climber) -> tuple[Fit, bool]:
+        data, moves = climber.fitter.data, self._space.lag_moves()
+        starts = list(self._space.linear_starts(guesses(data)))
+        start = climber.best_of(starts)
+        if start is None:
+            raise InputError(f"too few rows: {data.rows} cannot fit so many lags")
+        climber.allow_for_disturbances(start)
+        delayed = climber.climb(climber.best_of(starts) or start, moves)
+        # Under feedback an input answers the same sample's output, against the plant's own sign.
+        # So lag 0 must agree with the later lags, unless those explain little.
+        telling = delayed.error < 0.5 * data.outputs.var()
+        self._directions = [telling * factors.sum() for factors in _input_factors(delayed)]
+        self._space.least_delay = 0
+        at_once = Structure((*[Lags(0, 2)] * data.inputs, delayed.structure.lags[-1]))
+        best = climber.climb(climber.better(at_once, delayed, delayed) or delayed, moves)
+        return best, not telling and best.error < 0.5 * delayed.error
+
+    def _with_rules(self, climber: Climber, linear: Fit) -> Fit | None:
+        self._trials = Trials(linear.layout, linear.theta)
+        self._quick = QuickMoves(self._data, linear.layout, linear.theta, linear.error)
+        strongest = [int(np.abs(factors).argmax()) for factors in _input_factors(linear)]
+        leaders = [
+            climber.best_of(self._space.rule_starts(linear.structure, strongest, *way), linear)
+            for way in product(range(self._data.inputs + 1), (True, False))
+        ]
+        moves = self._space.rule_moves() + self._space.lag_moves()
+        for leader in sorted(filter(None, leaders), key=climber.score)[:_CLIMBS]:
+            climber.climb(leader, moves)
+        if ranked := climber.ranked():
+            climber.set_price(ranked[0])
+        finalists = [self._tuned(climber.fitter, fit) for fit in _ladder(climber.ranked())]
+        winners = [fit for fit in finalists if self._rules_asked or _wins(climber, fit, linear)]
+        if self._rules_asked and not winners:
+            raise InputError(
+                "every model with these rules either runs away or needs more rows: "
+                "ask for fewer rules or a larger ridge, or leave them to be chosen"
+            )
+        return min(winners, key=climber.score, default=None)
+
+    def _tuned(self, fitter: Fitter, fit: Fit) -> Fit:
+        """Validated with more care, and with the best of a few ridges."""
+        best = fitter.validated(fit, _EPOCHS)
+        for factor in (5, 0.2) if self._options.ridge is None else ():
+            trial = fitter.validated(fitter.with_ridge(fit, factor, _EPOCHS), _EPOCHS)
+            if trial.error < best.error and not self._rejects(trial):
+                return trial
+        return best
+
+    def _finished(self, fit: Fit) -> Fit:
+        """Trained to the end, on as many rows as are worth it, with its held-out error."""
+        fitter = Fitter(self._data.thinned(_FINAL_ROWS), Effort(), self._options.ridge)
+        epochs = int(np.clip(_FINAL_EFFORT / (fitter.data.rows * fit.layout.size), 5, 60))
+        final = fitter.polished(fit, epochs, goal=2e-4)
+        if self._rejects(final):
+            return fit
+        if self._data.checks:
+            return min((fitter.validated(each, 0) for each in (final, fit)), key=lambda f: f.error)
+        return replace(final, error=fit.error)
+
+    def _rejects(self, fit: Fit) -> bool:
+        pairs = zip(fit.structure.lags, _input_factors(fit), self._directions, strict=False)
+        if not self._options.delay and any(
+            lags.first == 0 and factors[0] * direction < 0 for lags, factors, direction in pairs
+        ):
+            return True
+        if not (fit.structure.premises and self._trials and self._quick):
+            return False
+        return self._quick.strays(fit.layout, fit.theta) or self._trials.runs_away(
+            fit.structure, fit.theta
+        )
+
+
+def _ladder(ranked: list[Fit]) -> list[Fit]:
+    """The best fit, and then in turn the best that is clearly smaller."""
+    ladder = ranked[:1]
+    for fit in ranked:
+        if fit.layout.size < 0.8 * ladder[-1].layout.size:
+            ladder.append(fit)
+    return ladder[:_FINALISTS]
+
+
+def _input_factors(fit: Fit) -> list[Floats]:
+    """For each input, the factors of its lags, averaged over the rules."""
+    mean = fit.layout.consequents(fit.theta).mean(axis=0)[:-1]
+    return [mean[fit.layout.signals == signal] for signal in range(len(fit.structure.lags) - 1)]
+
+
+def _wins(climber: Climber, fit: Fit, linear: Fit) -> bool:
+    """Whether rules are clearly better: on held-out rows, on training rows, and on most folds."""
+    assert fit.errors is not None and linear.errors is not None
+    fitter, outputs = climber.fitter, climber.fitter.data.outputs
+    share = _CLEAR_GAIN * np.exp(-_FEW_LEVELS / independent(outputs - outputs.mean()))
+    own, plain = (
+        fitter.passes(each.layout).squares(each.theta, fitter.data.stretches)
+        for each in (fit, linear)
+    )
+    return bool(
+        max(fit.error / linear.error, own / (plain + FLOOR)) < share
+        and np.mean(fit.errors < linear.errors) > 0.7
+        and climber.score(fit) < climber.score(linear)
+    )

@@ -1,0 +1,96 @@
+"""Random runs to learn from and to judge by: three steps of the reference, then a load."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fnc.base.arrays import Floats
+from fnc.training.tuning.survey import Survey
+
+HOLDS = 4
+_LOAD_EFFECT = 0.15  # the share of the range by which a load would move the output
+_MOST_LOAD = 0.15
+
+
+class Episodes(NamedTuple):
+    """In the survey's units. Arrays have a row for each episode."""
+
+    scales: Floats  # the zero and span of the command, those of the level, and the sensor's range
+    rows: Floats  # the plant's history and state at the start
+    states: Floats
+    starts: Floats  # the command and the level at the start
+    faults: Floats  # the depth and the wave number of an error in gain, and extra dead time
+    references: Floats  # one for each hold, as are loads and weights
+    loads: Floats
+    weights: Floats
+    noise: Floats  # one for each sample
+
+
+def draw(
+    survey: Survey,
+    gains: Floats,
+    count: int,
+    hold: int,
+    errors: tuple[float, float],
+    seed: list[int],
+) -> Episodes:
+    """`gains` are the plant's over a hold, and `errors` the most in gain and in dead time."""
+    random = np.random.default_rng(seed)
+
+    def spread(low: float, high: float) -> Floats:
+        return low + (high - low) * (random.permutation(count) + random.random(count)) / count
+
+    points = spread(0, len(survey.places)).astype(int)
+    places = [survey.places[points]]
+    for _ in range(HOLDS - 1):
+        stride = np.exp(spread(np.log(0.05), np.log(0.6))) * np.sign(spread(-1, 1))
+        is_inside = np.abs(places[-1] + stride - 0.5) < 0.5
+        places.append(np.clip(places[-1] + np.where(is_inside, stride, -stride), 0, 1))
+    commands, levels = survey.at(np.transpose([*places, places[-1]]))
+
+    gain = np.interp(places[-1], survey.places, gains)
+    load = np.minimum(_LOAD_EFFECT / np.median(gains), _MOST_LOAD) * np.sign(spread(-1, 1))
+    load = np.where(np.abs(commands[:, -1] - 2 * load - 0.5) < 0.5, load, -load)
+    sizes = np.abs(np.diff(levels))
+    sizes[:, -1] = np.abs(load) * gain
+    loads = np.zeros((count, HOLDS))
+    loads[:, -1] = load
+
+    waves = np.pi * random.integers(1, 4, count)
+    depths = spread(-errors[0], errors[0]) / waves
+    start = commands[:, 0]
+    for _ in range(60):  # the command that the fault turns into the one at rest
+        start = commands[:, 0] - depths * np.sin(waves * start)
+    return Episodes(
+        scales(survey),
+        survey.rows[points],
+        survey.states[points],
+        np.column_stack([start, levels[:, 0]]),
+        np.column_stack([depths, waves, np.maximum(spread(-errors[1], errors[1]), 0)]),
+        np.ascontiguousarray(levels[:, 1:]),
+        loads,
+        1 / (sizes + 0.005 + 5 * survey.noise) / (count * HOLDS),
+        random.normal(0, survey.noise, (count, HOLDS * hold)),
+    )
+
+
+def staircase(survey: Survey, hold: int) -> Episodes:
+    """Up the range and down again, with no noise or fault."""
+    levels = survey.at(np.array([0.3, 0.5, 0.7, 0.9, 0.7, 0.5, 0.3, 0.1]))[1][None]
+    point = [int(np.searchsorted(survey.places, 0.1))]
+    return Episodes(
+        scales(survey),
+        survey.rows[point],
+        survey.states[point],
+        np.column_stack([survey.commands[point], survey.levels[point]]),
+        np.zeros((1, 3)),
+        levels,
+        0 * levels,
+        0 * levels,
+        np.zeros((1, levels.size * hold)),
+    )
+
+
+def scales(survey: Survey) -> Floats:
+    zero_and_span = survey.command_zero, survey.command_span, survey.level_zero, survey.level_span
+    return np.array([*zero_and_span, *survey.sensor])

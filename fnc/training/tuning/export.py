@@ -1,0 +1,204 @@
+"""A law as a controller of blocks, in the plant's own units."""
+
+from collections.abc import Iterator, Mapping
+from math import log1p
+
+import numpy as np
+
+from fnc.base.arrays import Floats
+from fnc.control import Ports
+from fnc.models.dynamic.blocks import (
+    Basic,
+    Delay,
+    Filter,
+    Integrator,
+    Limit,
+    Product,
+    Static,
+    Sum,
+    Switch,
+)
+from fnc.models.dynamic.controller import Controller
+from fnc.models.fuzzy import Conclusion, FuzzySystem, Input, Is, Output, Rule, Term
+from fnc.plants.curves import through
+from fnc.training.tuning import law as at
+from fnc.training.tuning.law import OVERDRIVE, Law, Layout
+from fnc.training.tuning.survey import Survey
+
+Blocks = Iterator[Basic]
+_GAINS = ("kp", "ki", "kd", "kf")
+_HOLDING_KNOTS = 7
+_STRAIGHT = 0.002  # of the drive's span
+
+
+def controller(survey: Survey, layout: Layout, law: Law, name: str) -> Controller:
+    wiring, plant = _Wiring(survey, layout, law), survey.plant
+    model = Ports(
+        name=name,
+        period_s=plant.period_s or (plant.narx.period_s if plant.narx else None),
+        measurement=wiring.sensor,
+        limits=wiring.limits,
+    ).wire([*wiring.errors(), *wiring.power_up(), *wiring.predictor(), *wiring.drive()])
+    # The integrator resumes from the present command, so there is no gap to fade.
+    return model.replace(outputs=(model.outputs[0].replace(handover=False),))
+
+
+class _Wiring:
+    def __init__(self, survey: Survey, layout: Layout, law: Law) -> None:
+        self.survey, self.layout, self.law, self.fixed = survey, layout, law, law.fixed.tolist()
+        self.period, self.per_unit = survey.plant.period, 1 / survey.level_span
+        self.r, self.y = "reference", "measurement"
+        if layout.sensor.size:
+            self.r, self.y, self.per_unit = "straight_reference", "straight_measurement", 1.0
+        self.commands = survey.command_zero + survey.command_span * layout.commands
+        self.limits = float(self.commands.min()), float(self.commands.max())
+        low, high = self._physical(np.array(survey.sensor)).tolist()
+        self.sensor = low, high
+
+    def _physical(self, levels: Floats) -> Floats:
+        return self.survey.level_zero + self.survey.level_span * levels
+
+    def _lag(self, name: str, of: str, place: int, start: str | None = None) -> Filter:
+        time_constant = -self.period / log1p(-self.fixed[place])
+        return Filter(name=name, of=of, time_constant=time_constant, start=start)
+
+    def _gap(self, name: str, of: str, lagged: str, place: int, gain: float = 1.0) -> Sum:
+        """A signal less what its filter held a sample before."""
+        gain /= 1 - self.fixed[place]
+        return _sum(name, {of: gain, lagged: -gain})
+
+    def errors(self) -> Blocks:
+        r, y, unit, bounds = self.r, self.y, self.per_unit, self.sensor
+        centres = self._physical(self.layout.centres)
+        if self.layout.sensor.size:
+            levels, values = self.layout.sensor
+            yield _curve(r, "reference", self._physical(levels), values)
+            yield _curve(y, "measurement", self._physical(levels), values)
+            centres, bounds = self.layout.centres, self.survey.sensor
+        yield self._lag("smooth", y, at.SENSOR)
+        yield self._gap("change", y, "smooth", at.SENSOR, unit)
+        yield self._lag("old_reference", r, at.REFERENCE, start=y)
+        yield self._gap("step", r, "old_reference", at.REFERENCE, unit)
+        yield _sum("miss", {r: unit, y: -unit})
+        yield _sum("error", {"miss": 1, "change": self.fixed[at.SMOOTHING]})
+        yield _sum("level", {r: 0.5, y: 0.5})
+        gains = dict(zip(_GAINS, self.law.gains.T, strict=True))
+        varying = {name: values for name, values in gains.items() if _varies(values)}
+        if varying:
+            rules = _interpolation("gains", "level", bounds, centres, varying)
+            yield (block := Static(name="gains", of=("level",), model=rules))
+        for name, signal in zip(_GAINS, ("error", "error", "change", "step"), strict=True):
+            if name in varying:
+                gain = block.signals[list(varying).index(name)]
+                yield Product(name=f"by_{name}", of=(gain, signal))
+            else:
+                yield Sum(name=f"by_{name}", of={signal: float(gains[name][0])})
+
+    def power_up(self) -> Blocks:
+        """After init, the plant is taken to rest where it is first measured, wherever that is."""
+        survey, layout = self.survey, self.layout
+        commands, levels = survey.at(np.linspace(0, 1, _HOLDING_KNOTS))
+        rest = (survey.packed.rest_output - survey.level_zero) / survey.level_span
+        apart = np.abs(levels - rest) > 0.01
+        levels = np.append(levels[apart], np.clip(rest, *survey.sensor))
+        at_rest = (survey.plant.rest_input - survey.command_zero) / survey.command_span
+        commands, levels = np.append(commands[apart], at_rest)[np.argsort(levels)], np.sort(levels)
+        drives = np.interp(commands, layout.commands, self.law.drives)
+        x = through(layout.sensor, levels) if layout.sensor.size else self._physical(levels)
+        if np.abs(np.interp(x, x[[0, -1]], drives[[0, -1]]) - drives).max() < _STRAIGHT:
+            away = np.abs(levels - rest)
+            kept = [away.argmin(), away.argmax()]
+            x, drives = x[kept], drives[kept]
+        yield _curve("steady", self.y, x, drives)
+        yield Limit(name="holding", of="steady", range=(0, 1))
+        yield Delay(name="begun", of="holding", initial=-1)
+
+    def predictor(self) -> Blocks:
+        yield Delay(name="last_command", of="command")
+        yield _curve("last_drive", "last_command", self.commands, self.law.drives)
+        yield _at_first("applied", "holding", "last_drive")
+        yield self._lag("lag1", "applied", at.LAG1)
+        yield self._lag("lag2", "lag1", at.LAG2)
+        yield self._gap("rise", "lag1", "lag2", at.LAG2)
+        yield Delay(name="late", of="lag2", steps=self.layout.delay)
+        yield _sum("hidden", {"lag2": 1, "late": -1})
+        yield self._lag("smooth_late", "late", at.SENSOR)
+        yield self._gap("echo", "late", "smooth_late", at.SENSOR)
+
+    def drive(self) -> Blocks:
+        fixed, forward = self.fixed, self.fixed[at.FORWARD] * self.per_unit
+        offset = 0.0 if self.layout.sensor.size else forward * self.survey.level_zero
+        direct = {"by_kp": 1, "by_kd": -1, "by_kf": 1, self.r: forward}
+        direct |= {"rise": fixed[at.RISE], "hidden": fixed[at.HIDDEN], "echo": fixed[at.ECHO]}
+        yield _sum("direct", direct, -offset)
+        yield Delay(name="last_excess", of="excess", initial=0)
+        growth = {"by_ki": 1, "last_excess": fixed[at.UNWIND], "hidden": -fixed[at.PENDING]}
+        yield _sum("growth", growth | {"echo": -fixed[at.PENDING] * fixed[at.SMOOTHING]})
+        yield _sum("first_growth", {"growth": 1, "holding": 1, self.y: -forward}, offset)
+        yield _at_first("added", "first_growth", "growth")
+        yield Integrator(
+            name="wanted",
+            of="added",
+            gain=1 / self.period,
+            plus="direct",
+            range=(-OVERDRIVE, 1 + OVERDRIVE),
+            initial=0,
+            resume="applied",
+        )
+        yield Limit(name="drive", of="wanted", range=(0, 1))
+        yield _sum("cut", {"drive": 1, "wanted": -1})
+        yield Limit(name="excess", of="cut", range=(-OVERDRIVE, OVERDRIVE))
+        yield _curve("command", "drive", self.law.drives, self.commands)
+
+
+def _sum(name: str, gains: Mapping[str, float], offset: float = 0.0) -> Sum:
+    return Sum(name=name, of={key: gain for key, gain in gains.items() if gain}, offset=offset)
+
+
+def _at_first(name: str, first: str, later: str) -> Switch:
+    return Switch(name=name, by="begun", threshold=-0.5, below=first, above=later)
+
+
+def _varies(values: Floats) -> bool:
+    return bool(np.ptp(values) > 1e-6 * np.abs(values).max() + 1e-15)
+
+
+def _curve(name: str, of: str, x: Floats, y: Floats) -> Basic:
+    if len(x) == 2:
+        slope = float((y[1] - y[0]) / (x[1] - x[0]))
+        return _sum(name, {of: slope}, float(y[0] - slope * x[0]))
+    order = np.argsort(x)
+    rules = _interpolation(name, of, (x.min(), x.max()), x[order], {name: y[order]})
+    return Static(name=name, of=(of,), model=rules)
+
+
+def _interpolation(
+    name: str, variable: str, bounds: tuple[float, float], x: Floats, columns: Mapping[str, Floats]
+) -> FuzzySystem:
+    """A Sugeno system that joins points by lines, and holds the ends out to `bounds`."""
+    feet = [bounds[0], *x.tolist(), bounds[1]]
+    terms = []
+    for i in range(len(x)):
+        left, peak, right = feet[i : i + 3]
+        top = left if i == 0 else peak, right if i == len(x) - 1 else peak
+        shape, params = ("tri", (peak,)) if top[0] == top[1] else ("trap", top)
+        terms.append(Term(name=f"near{i + 1}", shape=shape, params=(left, *params, right)))
+    outputs = [_output(output, values) for output, values in columns.items()]
+    rules = [
+        Rule(
+            when=Is(variable=0, term=i),
+            then=tuple(Conclusion(output=o, term=i) for o in range(len(outputs))),
+        )
+        for i in range(len(x))
+    ]
+    given = Input(name=variable, range=bounds, terms=tuple(terms))
+    return FuzzySystem(name=name, inputs=(given,), outputs=tuple(outputs), rules=tuple(rules))
+
+
+def _output(name: str, values: Floats) -> Output:
+    low, high = float(values.min()), float(values.max())
+    terms = tuple(
+        Term(name=f"{name}{i}", shape="constant", params=(value,))
+        for i, value in enumerate(values.tolist(), 1)
+    )
+    return Output(name=name, range=(low, high), terms=terms, method="weighted_average", clamp=True)

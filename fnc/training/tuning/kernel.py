@@ -1,0 +1,303 @@
+"""The loop of `law.py` run on episodes, and backpropagation through it and the plant."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from fnc.base.arrays import Floats
+from fnc.plants.stepping import PlantArrays, kernel, look_up, step, step_back
+from fnc.training.tuning.episodes import Episodes
+from fnc.training.tuning.law import (
+    ECHO,
+    FORWARD,
+    HIDDEN,
+    KD,
+    KF,
+    KI,
+    KP,
+    LAG1,
+    LAG2,
+    OVERDRIVE,
+    PENDING,
+    REFERENCE,
+    RISE,
+    SENSOR,
+    SMOOTHING,
+    UNWIND,
+    Law,
+)
+
+# Columns of the tape, which has a row for each sample. Names ending in _GAP are h(x).
+OUTPUT, COMMAND, DRIVE, _Y, _Z2, _LAG1_GAP, _LAG2_GAP, _Y_GAP, _R_GAP, _LATE_GAP = range(10)
+_PENDING, _EXCESS, _BRANCH, _SUM, _R, _Y_SLOPE, _SLOPES = range(10, 17)
+_FREE, _HELD, _AT_LIMIT = 0.0, 1.0, 2.0  # what became of the integral
+_ROUNDING = 0.003  # |error| is rounded off within this share of a step
+_FREE_OVERSHOOT = 0.2  # of a step
+_OVERSHOOT_PRICE = 10.0
+_RUNAWAY = 1e3  # in spans of the references
+
+
+class Frame(NamedTuple):
+    """The parts of a Layout that the loop needs."""
+
+    centres: Floats
+    commands: Floats
+    sensor: Floats
+    delay: int
+
+
+@kernel
+def _locate(knots: Floats, x: float) -> tuple[int, int, float, float]:
+    """The knots on each side of x, the share of the way between them, and its slope."""
+    last = len(knots) - 1
+    if last == 0 or x < knots[0]:
+        return 0, 0, 0.0, 0.0
+    if x > knots[last]:
+        return last, last, 0.0, 0.0
+    low = 0
+    while low < last - 1 and x > knots[low + 1]:
+        low += 1
+    slope = 1 / (knots[low + 1] - knots[low])
+    return low, low + 1, (x - knots[low]) * slope, slope
+
+
+@kernel
+def _between(low: float, high: float, share: float) -> float:
+    return low + share * (high - low)
+
+
+@kernel
+def _delayed(tape: Floats, column: int, k: int, before: float) -> float:
+    return tape[k, column] if k >= 0 else before
+
+
+@kernel
+def _late_command(runs: Episodes, run: int, tape: Floats, k: int) -> float:
+    whole, start = int(runs.faults[run, 2]), runs.starts[run, 0]
+    newer = _delayed(tape, COMMAND, k - whole, start)
+    older = _delayed(tape, COMMAND, k - whole - 1, start)
+    return _between(newer, older, runs.faults[run, 2] - whole)
+
+
+@kernel
+def _forward(
+    plant: PlantArrays,
+    runs: Episodes,
+    run: int,
+    frame: Frame,
+    law: Law,
+    history: Floats,
+    state: Floats,
+    tape: Floats,
+    slopes: int,
+) -> None:
+    """Filters of the drive hold its change since the start, and the integral its own change."""
+    gains, c, scales = law.gains, law.fixed, runs.scales
+    hold = len(tape) // runs.references.shape[1]
+    low, high, share, _ = _locate(frame.commands, runs.starts[run, 0])
+    v = v0 = _between(law.drives[low], law.drives[high], share)
+    output = runs.starts[run, 1]
+    r = y_filter = r_filter = level0 = look_up(frame.sensor, output)[0]
+    z1 = z2 = late_filter = integral = excess = 0.0
+    for k in range(len(tape)):
+        now, sensed = tape[k], output + runs.noise[run, k]
+        if k % hold == 0:
+            r = look_up(frame.sensor, runs.references[run, k // hold])[0]
+        y, slope = look_up(frame.sensor, min(max(sensed, scales[4]), scales[5]))
+        now[_Y_SLOPE] = slope if scales[4] < sensed < scales[5] else 0.0
+        now[OUTPUT], now[_R], now[_Y], now[_EXCESS] = output, r, y, excess
+        now[_LAG1_GAP] = v - v0 - z1
+        z1 += c[LAG1] * now[_LAG1_GAP]
+        now[_LAG2_GAP] = z1 - z2
+        z2 = now[_Z2] = z2 + c[LAG2] * now[_LAG2_GAP]
+        late = _delayed(tape, _Z2, k - frame.delay, 0.0)
+        now[_Y_GAP], now[_R_GAP], now[_LATE_GAP] = y - y_filter, r - r_filter, late - late_filter
+        y_filter += c[SENSOR] * now[_Y_GAP]
+        r_filter += c[REFERENCE] * now[_R_GAP]
+        late_filter += c[SENSOR] * now[_LATE_GAP]
+
+        low, high, share, _ = _locate(frame.centres, (r + y) / 2)
+        error = r - y + c[SMOOTHING] * now[_Y_GAP]
+        now[_PENDING] = z2 - late + c[SMOOTHING] * now[_LATE_GAP]
+        direct = v0 + c[FORWARD] * (r - level0) + c[RISE] * now[_LAG2_GAP]
+        direct += c[HIDDEN] * (z2 - late) + c[ECHO] * now[_LATE_GAP]
+        direct += _between(gains[low, KP], gains[high, KP], share) * error
+        direct -= _between(gains[low, KD], gains[high, KD], share) * now[_Y_GAP]
+        direct += _between(gains[low, KF], gains[high, KF], share) * now[_R_GAP]
+        free = integral + _between(gains[low, KI], gains[high, KI], share) * error
+        free += c[UNWIND] * excess - c[PENDING] * now[_PENDING]
+        least, most = min(integral, -OVERDRIVE - direct), max(integral, 1 + OVERDRIVE - direct)
+        kept = min(max(free, least), most)
+        now[_BRANCH] = _FREE if kept == free else _HELD if kept == integral else _AT_LIMIT
+        integral = kept
+        now[_SUM] = min(max(integral + direct, -OVERDRIVE), 1 + OVERDRIVE)
+        v = now[DRIVE] = min(max(now[_SUM], 0.0), 1.0)
+        excess = v - now[_SUM]
+        low, high, share, _ = _locate(law.drives, v)
+        now[COMMAND] = _between(frame.commands[low], frame.commands[high], share)
+
+        u = _late_command(runs, run, tape, k)
+        u += runs.faults[run, 0] * math.sin(runs.faults[run, 1] * u) + runs.loads[run, k // hold]
+        output = step(
+            plant, 0, history, state, k, scales[0] + scales[1] * u, now[_SLOPES : _SLOPES + slopes]
+        )
+        output = (output - scales[2]) / scales[3]
+        if not abs(output) < _RUNAWAY:
+            output = _RUNAWAY
+
+
+@kernel
+def _cost(runs: Episodes, run: int, tape: Floats, pulls: Floats, totals: Floats) -> None:
+    """Add to the `totals` of `run_all`, and note the gradient by each output."""
+    holds = runs.references.shape[1]
+    hold = len(tape) // holds
+    for k in range(len(tape)):
+        weight = runs.weights[run, k // hold]
+        miss = weight * (tape[k, OUTPUT] - runs.references[run, k // hold])
+        rounding = _ROUNDING / runs.weights.size
+        size = math.sqrt(miss * miss + rounding * rounding)
+        totals[0 if k // hold < holds - 1 else 1] += size - rounding
+        totals[2] += _move(runs, run, tape, k) ** 2 / runs.weights.size
+        before = runs.references[run, k // hold - 1] if k >= hold else runs.starts[run, 1]
+        way = np.sign(runs.references[run, k // hold] - before)
+        past = max(way * miss * runs.weights.size - _FREE_OVERSHOOT, 0.0)
+        totals[3] += _OVERSHOOT_PRICE * past * past / runs.weights.size
+        pull = miss / size + 2 * _OVERSHOOT_PRICE * past * way
+        pulls[k, OUTPUT] = weight * pull if tape[k, OUTPUT] != _RUNAWAY else 0.0
+
+
+@kernel
+def _move(runs: Episodes, run: int, tape: Floats, k: int) -> float:
+    return tape[k, COMMAND] - _delayed(tape, COMMAND, k - 1, runs.starts[run, 0])
+
+
+@kernel
+def _share_out(gains: Floats, low: int, high: int, column: int, share: float, pull: float) -> None:
+    gains[low, column] += (1 - share) * pull
+    gains[high, column] += share * pull
+
+
+@kernel
+def _backward(
+    plant: PlantArrays,
+    runs: Episodes,
+    run: int,
+    frame: Frame,
+    law: Law,
+    history: Floats,
+    state: Floats,
+    tape: Floats,
+    pulls: Floats,
+    move_price: float,
+    gradient: Law,
+) -> None:
+    """`_forward` in reverse. Each local is the gradient by the value of that name there."""
+    gains, c, dc, scales = law.gains, law.fixed, gradient.fixed, runs.scales
+    level0, whole = look_up(frame.sensor, runs.starts[run, 1])[0], int(runs.faults[run, 2])
+    output = v = v0 = z1 = z2 = y_filter = r_filter = late_filter = integral = excess = 0.0
+    for k in range(len(tape) - 1, -1, -1):
+        now, r = tape[k], tape[k, _R]
+        u = step_back(plant, history, state, k, output / scales[3], now[_SLOPES:]) * scales[1]
+        depth, waves = runs.faults[run, 0], runs.faults[run, 1]
+        u *= 1 + depth * waves * math.cos(waves * _late_command(runs, run, tape, k))
+        part, move = runs.faults[run, 2] - whole, move_price * _move(runs, run, tape, k)
+        for back, pull in ((whole, (1 - part) * u), (whole + 1, part * u), (0, move), (1, -move)):
+            if k >= back:
+                pulls[k - back, COMMAND] += pull
+
+        low, high, share, slope = _locate(law.drives, now[DRIVE])
+        pull = pulls[k, COMMAND] * slope * (frame.commands[high] - frame.commands[low])
+        gradient.drives[low] -= (1 - share) * pull
+        gradient.drives[high] -= share * pull
+        direct = v + pull if now[DRIVE] == now[_SUM] else -excess
+        if now[_BRANCH] == _AT_LIMIT or not -OVERDRIVE < now[_SUM] < 1 + OVERDRIVE:
+            direct = 0.0
+        integral += direct
+        free = integral if now[_BRANCH] == _FREE else 0.0
+        if now[_BRANCH] == _AT_LIMIT:
+            direct, integral = -integral, 0.0
+
+        low, high, share, slope = _locate(frame.centres, (r + now[_Y]) / 2)
+        error_now = r - now[_Y] + c[SMOOTHING] * now[_Y_GAP]
+        y = 0.0
+        for column, pull in (
+            (KP, direct * error_now),
+            (KI, free * error_now),
+            (KD, -direct * now[_Y_GAP]),
+            (KF, direct * now[_R_GAP]),
+        ):
+            _share_out(gradient.gains, low, high, column, share, pull)
+            y += pull * (gains[high, column] - gains[low, column]) * slope / 2
+        error = direct * _between(gains[low, KP], gains[high, KP], share)
+        error += free * _between(gains[low, KI], gains[high, KI], share)
+        pending, excess = -free * c[PENDING], free * c[UNWIND]
+        dc[UNWIND] += free * now[_EXCESS]
+        dc[PENDING] -= free * now[_PENDING]
+        dc[SMOOTHING] += error * now[_Y_GAP] + pending * now[_LATE_GAP]
+        dc[FORWARD] += direct * (r - level0)
+        dc[RISE] += direct * now[_LAG2_GAP]
+        dc[HIDDEN] += direct * (now[_Z2] - _delayed(tape, _Z2, k - frame.delay, 0.0))
+        dc[ECHO] += direct * now[_LATE_GAP]
+        dc[SENSOR] += y_filter * now[_Y_GAP] + late_filter * now[_LATE_GAP]
+        dc[REFERENCE] += r_filter * now[_R_GAP]
+
+        y_gap = error * c[SMOOTHING] + y_filter * c[SENSOR]
+        y_gap -= direct * _between(gains[low, KD], gains[high, KD], share)
+        r_gap = direct * _between(gains[low, KF], gains[high, KF], share) + r_filter * c[REFERENCE]
+        late_gap = direct * c[ECHO] + pending * c[SMOOTHING] + late_filter * c[SENSOR]
+        y_filter, r_filter, late_filter = y_filter - y_gap, r_filter - r_gap, late_filter - late_gap
+        hidden = direct * c[HIDDEN] + pending
+        if k >= frame.delay:
+            pulls[k - frame.delay, _Z2] += late_gap - hidden
+        z2 += hidden + pulls[k, _Z2]
+        dc[LAG2] += z2 * now[_LAG2_GAP]
+        lag2_gap = z2 * c[LAG2] + direct * c[RISE]
+        z2, z1 = z2 - lag2_gap, z1 + lag2_gap
+        dc[LAG1] += z1 * now[_LAG1_GAP]
+        v = z1 * c[LAG1]
+        z1, v0 = z1 - v, v0 + direct - v
+        output = pulls[k, OUTPUT] + (y + y_gap - error) * now[_Y_SLOPE]
+    low, high, share, _ = _locate(frame.commands, runs.starts[run, 0])
+    gradient.drives[low] += (1 - share) * (v0 + v)
+    gradient.drives[high] += share * (v0 + v)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def run_all(
+    plant: PlantArrays,
+    runs: Episodes,
+    frame: Frame,
+    law: Law,
+    move_price: float,
+    gradient: Law,
+    traces: Floats,
+) -> Floats:
+    """The error after steps, the error after loads, the squared moves, and overshoot's price.
+
+    Unless it is empty, `gradient` gains that of their sum, with the moves at `move_price`.
+    Unless it is empty, `traces` takes OUTPUT, COMMAND and DRIVE, as (episodes, samples, 3).
+    """
+    samples, order = runs.noise.shape[1], runs.states.shape[1]
+    slopes = 2 + order if len(gradient.fixed) else 0
+    tape, pulls = np.empty((samples, _SLOPES + slopes)), np.empty((samples, _Z2 + 1))
+    history = np.empty((plant.depth + samples + 1, runs.rows.shape[1]))
+    state, totals = np.empty((2, order)), np.zeros(4)
+    for run in range(len(runs.noise)):
+        for column in range(history.shape[1]):
+            history[:, column] = runs.rows[run, column]
+        for i in range(order):
+            state[0, i] = runs.states[run, i]
+        pulls.fill(0.0)
+        _forward(plant, runs, run, frame, law, history, state, tape, slopes)
+        _cost(runs, run, tape, pulls, totals)
+        for k in range(samples if len(traces) else 0):
+            for column in range(DRIVE + 1):
+                traces[run, k, column] = tape[k, column]
+        if slopes:
+            history.fill(0.0)
+            state.fill(0.0)
+            price = 2 * move_price / runs.weights.size
+            _backward(plant, runs, run, frame, law, history, state, tape, pulls, price, gradient)
+    return totals

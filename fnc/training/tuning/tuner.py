@@ -1,0 +1,215 @@
+"""From a plant to a controller: the best PID first, then rules, a curve and a predictor."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from math import log1p
+
+import numpy as np
+from joblib import Parallel, cpu_count, delayed
+
+from fnc.base.errors import InputError
+from fnc.base.progress import Task
+from fnc.plants import Plant, measure
+from fnc.training.identification.response import require_response
+from fnc.training.tuning import law as at
+from fnc.training.tuning.descent import Candidate, backpropagate, search
+from fnc.training.tuning.episodes import HOLDS, Episodes, draw, staircase
+from fnc.training.tuning.export import controller
+from fnc.training.tuning.frequency import Margin, margins
+from fnc.training.tuning.inverse import learn_inverse
+from fnc.training.tuning.law import Layout
+from fnc.training.tuning.objective import Objective
+from fnc.training.tuning.options import TuneOptions
+from fnc.training.tuning.result import PidGains, Score, Tuning
+from fnc.training.tuning.sketch import Sketch
+from fnc.training.tuning.survey import Survey
+from fnc.training.workers import one_blas_thread
+
+Learn = Callable[[Candidate, int], Candidate]
+_METHODS: dict[str, Learn] = {"backprop": backpropagate, "search": search, "inverse": learn_inverse}
+_TRAINING, _VALIDATION, _TEST, _RESTARTS = range(4)
+_WORK = 24_000  # samples of a linear plant in one evaluation, where episodes allow
+_EVALUATIONS = 400
+_LARGE_OVERSHOOT = 35  # percent
+
+
+def tune_plant(plant: Plant, options: TuneOptions, name: str) -> Tuning:
+    ranges = {"input_range": options.limits, "output_range": options.references}
+    plant = plant.replace(**{key: value for key, value in ranges.items() if value})
+    if plant.function:
+        from fnc.training.tuning.surrogate import identified
+
+        plant = identified(plant, options.seed)
+    if plant.narx:
+        require_response(plant.narx, plant.driven)
+    with one_blas_thread(), Task("tuning", 4) as task:
+        tuner = Tuner(plant, options)
+        task.advance(note="the PID")
+        pid = tuner.best_pid()
+        task.advance(note="first runs")
+        found = tuner.best(pid, task)
+        return tuner.result(found, pid, name)
+
+
+class Tuner:
+    def __init__(self, plant: Plant, options: TuneOptions) -> None:
+        self.options, self.survey = options, Survey(plant, options.noise)
+        self.sketch = Sketch(self.survey, options)
+        # Work is counted, not timed, so that the result does not depend on the machine.
+        weight = 1 + self.survey.packed.arrays.narx.consequents.size / 25
+        work = weight * HOLDS * self.sketch.hold
+        self.count = int(np.clip(_WORK / work, 8, 48))
+        share = np.clip(2 * _WORK / (work * self.count), 0.15, 1)
+        self.evaluations = options.iterations or int(_EVALUATIONS * share)
+        self.training = self.episodes(_TRAINING, self.count)
+
+    def episodes(self, purpose: int, count: int) -> Episodes:
+        sketch, options = self.sketch, self.options
+        errors = options.model_error, sketch.limits.delay
+        seed = [options.seed, purpose]
+        return draw(self.survey, sketch.lasting_gains, count, sketch.hold, errors, seed)
+
+    def start(self, layout: Layout, predicts: bool = False) -> Candidate:
+        objective = Objective(self.sketch, layout, self.training)
+        return Candidate(objective, self.sketch.start(layout, predicts), layout.bounds())
+
+    def best_pid(self) -> Candidate:
+        start = self.start(self.sketch.layout(1, "none"))
+        bounds = np.column_stack([start.x, start.x])
+        free = [at.SENSOR, at.UNWIND, at.GAINS + at.KP, at.GAINS + at.KI, at.GAINS + at.KD]
+        bounds[free] = start.bounds[free]
+        bounds[at.FORWARD] = -at.MOST_GAIN, 0.0  # a reference weight of at most 1
+        start = replace(start, bounds=bounds)
+        cautious = _scaled(start, 0.5 * np.median(self.sketch.gains) / self.sketch.gains.max())
+        found = _each(backpropagate, [_calmed(start), cautious], self.evaluations // 2 + 1)
+        return min(found, key=Candidate.cost)
+
+    def best(self, pid: Candidate, task: Task) -> Candidate:
+        """Short runs from every start, long ones from the best two, and validation chooses.
+
+        The PID itself takes part in that choice.
+        """
+        options, learn = self.options, _METHODS[self.options.method]
+        layouts = self.sketch.layouts()
+        starts = [self.start(layout) for layout in layouts]
+        if options.method != "inverse":
+            starts += [self.start(layout, predicts=True) for layout in layouts]
+            starts.append(self._from_pid(pid, layouts[-1]))
+        starts = [_calmed(start) for start in starts]
+        random = np.random.default_rng([options.seed, _RESTARTS])
+        for start in (starts * options.restarts)[: options.restarts]:
+            starts.append(start.moved(start.x + random.normal(0, 0.3, len(start.x))))
+        found = sorted(_each(learn, starts, self.evaluations // 4 + 1), key=Candidate.cost)
+        task.advance(note="long runs")
+        if options.method != "inverse":
+            found = _each(learn, found[:2], self.evaluations)
+        held_out = self.episodes(_VALIDATION, 2 * self.count)
+        costs = [each.objective.on(held_out).value(each.x) for each in (*found, pid)]
+        return (*found, pid)[int(np.argmin(costs))]
+
+    def _from_pid(self, pid: Candidate, layout: Layout) -> Candidate:
+        """The same loop, but that a weight on the reference becomes the slowest filter's."""
+        old = pid.objective.layout
+        layout = replace(layout, schedule=np.ones_like(layout.schedule), gain=old.gain)
+        start = self.start(layout)
+        x = np.append(pid.x, start.x[len(pid.x) :])
+        x[at.GAINS + at.KF] = x[at.FORWARD] / old.gain
+        x[at.FORWARD], x[at.REFERENCE] = 0.0, -np.inf
+        return start.moved(x)
+
+    def score(self, found: Candidate) -> Score:
+        survey, layout, period = self.survey, found.objective.layout, self.survey.plant.period
+        law = layout.law(found.x)
+        steps, loads, *_ = found.objective.on(self.episodes(_TEST, 2 * self.count)).totals(law)
+        stairs = staircase(survey, 2 * self.sketch.hold)
+        outputs, commands, _ = found.objective.on(stairs).traces(found.x)[:, 0]
+        reference, output = (
+            survey.level_zero + survey.level_span * levels
+            for levels in (np.repeat(stairs.references, 2 * self.sketch.hold), outputs)
+        )
+        return Score(
+            float(steps * HOLDS / (HOLDS - 1) * period),
+            float(loads * HOLDS * period),
+            measure(reference, output, survey.command_span * commands, period),
+            margins(survey, layout, law),
+        )
+
+    def result(self, found: Candidate, pid: Candidate, name: str) -> Tuning:
+        survey, layout, score = self.survey, found.objective.layout, self.score(found)
+        _require_stable(score.margins)
+        parts = [f"gains by {len(layout.centres)} rules"]
+        if len(layout.commands) > 2:
+            parts.append(f"an actuator curve of {len(layout.commands)} rules")
+        if layout.sensor.size:
+            parts.append(f"a sensor curve of {layout.sensor.shape[1]} rules")
+        parts.append(f"a predictor over {layout.delay} sample{'s' * (layout.delay > 1)}")
+        notes = [*survey.notes, *self._warnings(score)]
+        if found is pid:
+            parts = ["the best PID"]
+            notes.append("no rules did better than the best PID, so the controller is that PID")
+        return Tuning(
+            controller(survey, layout, layout.law(found.x), name),
+            ", ".join(parts),
+            (survey.level_zero, survey.level_zero + survey.level_span),
+            score,
+            self._pid_gains(pid),
+            self.score(pid),
+            tuple(notes),
+        )
+
+    def _pid_gains(self, pid: Candidate) -> PidGains:
+        law, period = pid.objective.layout.law(pid.x), self.survey.plant.period
+        unit = self.survey.command_span / self.survey.level_span
+        (kp, ki, kd, _), share = (law.gains[0] * unit).tolist(), float(law.fixed[at.SENSOR])
+        weight = 1 + float(law.fixed[at.FORWARD]) * unit / kp if kp else 1.0
+        return PidGains(kp, ki / period, kd * period / share, weight, -period / log1p(-share))
+
+    def _warnings(self, score: Score) -> list[str]:
+        notes, model = [], self.survey.plant.narx
+        if model and len(model.inputs) > 1 and self.survey.plant.control is None:
+            notes.append(
+                f"the command drives '{model.inputs[0].name}', with the other inputs at rest; "
+                "'control' in a [plant] table chooses another"
+            )
+        if model and model.logged.poor:
+            notes.append(
+                "the model fits its log poorly, so these figures may not hold on the plant"
+            )
+        if (overshoot := score.staircase.overshoot_percent or 0) > _LARGE_OVERSHOOT:
+            doubt = "; the log may lack moves as large and quick as a controller's" * bool(model)
+            notes.append(f"a step of the reference overshoots by {overshoot:.0f}%{doubt}")
+        worst = max(score.margins, key=lambda margin: margin.sensitivity)
+        if worst.sensitivity > 1.15 * self.options.sensitivity:
+            notes.append(
+                f"the loop is less robust than was asked: near {worst.level:.4g} its sensitivity "
+                f"peaks at {worst.sensitivity:.3g}, not {self.options.sensitivity:g}"
+            )
+        return notes
+
+
+def _scaled(start: Candidate, factor: float, power: int = 1) -> Candidate:
+    """A plant that nearly integrates needs ki to fall by the second power."""
+    x = start.x.copy()
+    x[at.GAINS : at.SHAPES] *= factor
+    x[at.GAINS + at.KI] = start.x[at.GAINS + at.KI] + power * np.log(factor)
+    return start.moved(x)
+
+
+def _calmed(start: Candidate) -> Candidate:
+    """With the gains lowered, if that helps: no gradient leads out of an unstable loop."""
+    lowered = [_scaled(start, factor, power) for factor in (0.5, 0.2, 0.05) for power in (1, 2)]
+    return min([start, *lowered], key=Candidate.cost)
+
+
+def _each(learn: Learn, starts: list[Candidate], evaluations: int) -> list[Candidate]:
+    work = Parallel(min(len(starts), cpu_count()), prefer="threads")
+    return work(delayed(learn)(start, evaluations) for start in starts)
+
+
+def _require_stable(found: tuple[Margin, ...]) -> None:
+    if levels := [margin.level for margin in found if not margin.is_stable]:
+        where = f"{levels[0]:.4g}" + f" to {levels[-1]:.4g}" * (len(levels) > 1)
+        raise InputError(
+            f"the loop cannot be stabilised: the best controller that was found is unstable at "
+            f"references near {where}. Narrow the references, or check the plant there"
+        )

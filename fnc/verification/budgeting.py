@@ -1,0 +1,88 @@
+"""Picks the form of a library that fits the user's budgets, by compiling and measuring each."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from fnc.base.errors import InputError, VerificationError
+from fnc.compiler.accuracy.forms import Form, all_forms
+from fnc.compiler.library.contents import Library, library_files
+from fnc.compiler.library.folder import write_folder
+from fnc.compiler.library.manifest import Budget
+from fnc.models.kinds import Model
+from fnc.verification.cases import job_for
+from fnc.verification.slowest import slowest
+from fnc.verification.toolchain import Target, load, missing_tool
+
+_LOOSER = (4, 16)  # times the tolerance, to tell the user what would fit
+
+
+@dataclass(frozen=True)
+class _Measured:
+    cost: int
+    flash: int
+
+
+def within_budget(
+    model: Model,
+    tolerance: float,
+    budget: Budget,
+    target: Target,
+    assemble: Callable[[Form], Library],
+) -> Form:
+    """The first form that fits. `tolerance` is a fraction."""
+    if target.cost_unit is None:
+        raise InputError(f"budgets need a target whose cost can be measured, not {target.name}")
+    if error := missing_tool(target):
+        raise error
+
+    def fits(found: _Measured) -> bool:
+        limits = ((found.cost, budget.max_cost), (found.flash, budget.max_flash))
+        return all(limit is None or figure <= limit for figure, limit in limits)
+
+    def forms(within: float) -> Iterator[Form]:
+        return all_forms(model, within, lambda form: assemble(form).data)
+
+    tried: list[_Measured] = []
+    for form in forms(tolerance):
+        if found := _measured(assemble(form), target):
+            if fits(found):
+                return form
+            tried.append(found)
+    advice = "A looser tolerance would not be enough"
+    for looser in (tolerance * times for times in _LOOSER if tolerance * times < 0.5):
+        others = (_measured(assemble(form), target) for form in forms(looser))
+        if any(fits(found) for found in others if found):
+            advice = f"With --tolerance {100 * looser:g} it would fit"
+            break
+    raise VerificationError(f"{_unmet(tried, budget, target)}. {advice}")
+
+
+def _measured(library: Library, target: Target) -> _Measured | None:
+    """None if it does not fit the chip at all."""
+    with TemporaryDirectory(prefix="fnc-") as scratch:
+        write_folder(Path(scratch), library.manifest, library_files(library))
+        try:
+            with load(job_for(Path(scratch), library.source), target) as machine:
+                cost = int(slowest(machine, library).per_case.max())
+                return _Measured(cost, machine.flash_bytes or 0)
+        except VerificationError:
+            return None
+
+
+def _unmet(tried: list[_Measured], budget: Budget, target: Target) -> str:
+    if not tried:
+        return f"no form of the library fits {target.name}"
+    fastest, smallest = min(tried, key=lambda m: m.cost), min(tried, key=lambda m: m.flash)
+    if budget.max_cost and fastest.cost > budget.max_cost:
+        unmet = f"the budget of {budget.max_cost:,} {target.cost_unit} cannot be met"
+    elif budget.max_flash and smallest.flash > budget.max_flash:
+        unmet = f"the budget of {budget.max_flash:,} bytes of flash cannot be met"
+    else:
+        unmet = "the budgets for time and for flash cannot both be met"
+    figures = [
+        f"the {word} form takes {found.cost:,} {target.cost_unit} in {found.flash:,} bytes"
+        for word, found in (("fastest", fastest), ("smallest", smallest))
+    ]
+    return f"{unmet} on {target.name}: {', and '.join(figures[: 1 + (fastest is not smallest)])}"

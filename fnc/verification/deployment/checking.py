@@ -1,0 +1,109 @@
+"""Processor in the loop: the chip's results against the reference's, bit for bit."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fnc.base.arrays import Ints
+from fnc.base.progress import Task
+from fnc.compiler.library.selftest import trial_codes
+from fnc.compiler.reference import Reference
+from fnc.loop.controllers import coded
+from fnc.loop.running import Trace, run_loop
+from fnc.plants import Plant, Scenario
+from fnc.verification.cases import as_cases, differs, reference_results
+from fnc.verification.deployment.bench import Bench
+from fnc.verification.deployment.link import Link
+from fnc.verification.toolchain import budget_problems
+
+_BATCHES_PER_UPDATE = 8
+_LEAST_SPARE = 16  # bytes; a stack that overflows may skip a few without writing them
+
+
+class ChipCheck:
+    """Runs on one link, each from a reset, and what they found."""
+
+    def __init__(self, bench: Bench, link: Link) -> None:
+        self._bench, self._link, self._library = bench, link, bench.library
+        self._reference = Reference(bench.library.lowered.program)
+        self._pending: list[tuple[Ints, Ints]] = []
+        self._mismatches = self._worst_cycles = 0
+        self._seconds = 0.0
+        self._problems: list[str] = []
+        self._loops: dict[str, Trace] = {}
+
+    def run_vectors(self, count: int) -> None:
+        library, step = self._library, self._bench.layout.batch * _BATCHES_PER_UPDATE
+        codes = trial_codes(library.model, library.lowered.inputs, count)
+        cases = as_cases(library, codes, takes_over=True)
+        self._link.start()
+        with Task("running vectors on the chip", count) as task:
+            for first in range(0, count, step):
+                task.advance(len(self._run(cases[first : first + step])))
+        self._compare("vector")
+
+    def close_loops(self, plant: Plant, scenarios: Mapping[str, Scenario]) -> None:
+        """The plant waits for each answer, so the loop does not run in real time."""
+        total = sum(scenario.samples(plant.period) for scenario in scenarios.values())
+        with Task("closing the loop over the link", total) as task:
+
+            def step(codes: list[int]) -> int:
+                task.advance()
+                return int(self._run(as_cases(self._library, np.array([codes])))[0, 0])
+
+            for name, scenario in scenarios.items():
+                self._link.start()
+                self._loops[name] = run_loop(coded(self._library.lowered, step), plant, scenario)
+                self._compare(f"scenario '{name}', sample")
+
+    def findings(self) -> dict[str, Any]:
+        """The fields of a Deployment that runs fill."""
+        bench, period = self._bench, self._library.manifest.period_s
+        cycles = None if bench.in_qemu else self._worst_cycles
+        late = budget_problems(bench.target, period, None, None, cycles, cost_unit="cycles")
+        problems = self._problems + late
+        stack, spare = self._link.stack()
+        if spare < _LEAST_SPARE:
+            problems.append(
+                f"the test firmware does not fit: its stack took {stack:,} bytes, all the free RAM "
+                f"of {bench.target.name}. Fewer terms or rules, or a larger chip would help"
+            )
+        return {
+            "vectors": self._link.cases_run,
+            "mismatches": self._mismatches,
+            "cycles": cycles,
+            "clock_hz": bench.settings.clock_hz,
+            "stack_bytes": stack,
+            "link_seconds": self._seconds,
+            "repeats": self._link.repeats,
+            "loops": self._loops,
+            "problems": tuple(problems),
+        }
+
+    def _run(self, cases: Ints) -> Ints:
+        started = time.monotonic()
+        results, cycles = self._link.run(cases)
+        self._seconds += time.monotonic() - started
+        self._worst_cycles = max(self._worst_cycles, int(cycles.max()))
+        self._pending.append((cases, results))
+        return results
+
+    def _compare(self, place: str) -> None:
+        """Judge all that has run since the last reset, and describe the first mismatch."""
+        cases, given = map(np.concatenate, zip(*self._pending, strict=True))
+        self._pending.clear()
+        expected = reference_results(self._reference, cases)
+        wrong = differs(given, expected)
+        if wrong.any() and not self._mismatches:
+            lowered, (row, word) = self._library.lowered, np.argwhere(wrong)[0]
+            inputs = zip(lowered.inputs, cases[row], strict=False)
+            at = ", ".join(f"in.{port.field} = {code}" for port, code in inputs)
+            names = [*(f"out.{port.field}" for port in lowered.outputs), "the flags", "the state"]
+            self._problems.append(
+                f"at {place} {row + 1} ({at}), the chip gives {given[row, word]} for "
+                f"{names[min(word, len(names) - 1)]} and the reference {expected[row, word]}. "
+                "If 'fnc verify' fails too, it names the stage"
+            )
+        self._mismatches += int(wrong.any(axis=1).sum())

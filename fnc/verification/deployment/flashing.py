@@ -1,0 +1,77 @@
+"""Flashing with the board's own tool."""
+
+import re
+from pathlib import Path
+
+from fnc.base.errors import InputError, VerificationError
+from fnc.verification.deployment.firmware import Built
+from fnc.verification.deployment.ports import probe_of
+from fnc.verification.toolchain import Target
+from fnc.verification.toolchain.boards import Avrdude, Flasher, OpenOcd
+from fnc.verification.toolchain.processes import run_program, scratch_folder
+from fnc.verification.toolchain.tools import FLASHERS, find_program
+
+FLASH_SECONDS = 180
+_SHOWN_LINES = 12
+
+
+def flasher_of(target: Target) -> Flasher:
+    if target.flash is None:
+        raise InputError(
+            f"{target.folder}: it has no [flash] table. Build with --dry-run, flash the firmware "
+            "yourself, and then use --no-flash"
+        )
+    return target.flash
+
+
+def flash_program(target: Target) -> Path:
+    tool = FLASHERS[flasher_of(target).tool]
+    if program := find_program(tool):
+        return program
+    raise tool.missing(f"flashing {target.name}")
+
+
+def choose_probe(target: Target, port: str, given: str | None) -> str | None:
+    """The probe on the port's own USB device. Left to themselves, the tools would take any."""
+    if isinstance(flasher_of(target), Avrdude):
+        return None
+    if probe := given or probe_of(port):
+        return probe
+    raise InputError(
+        f"{port}: this port has no USB serial number, so fnc cannot tell which debug probe is the "
+        "board's. Give the probe's serial number with --probe"
+    )
+
+
+def flash_command(target: Target, name: str, port: str | None, probe: str | None) -> list[str]:
+    """To be run in the folder that holds the firmware. What is not known is a word in capitals."""
+    flasher, port, probe = flasher_of(target), port or "PORT", probe or "PROBE"
+    if not re.fullmatch(r"[A-Za-z0-9][\w.:-]*", probe):
+        raise InputError(f"'{probe}' is not the serial number of a probe")
+    if isinstance(flasher, Avrdude):
+        line = ["-c", flasher.programmer, "-P", port, "-b", str(flasher.baud)]
+        chip = ["-p", str(target.processor.model)]
+        return ["avrdude", *chip, *line, "-D", "-U", f"flash:w:{name}.hex:i"]
+    if isinstance(flasher, OpenOcd):
+        # It would otherwise listen on three TCP ports.
+        servers = "gdb_port disabled; tcl_port disabled; telnet_port disabled"
+        scripts = [word for script in flasher.scripts for word in ("-f", script)]
+        program = f"program {name}.hex verify reset exit"
+        return ["openocd", "-c", f"adapter serial {probe}; {servers}", *scripts, "-c", program]
+    return ["pyocd", "flash", "--no-wait", "--target", flasher.chip, "--uid", probe, f"{name}.hex"]
+
+
+def flash(target: Target, built: Built, command: list[str]) -> None:
+    # In a folder of its own, since OpenOCD and pyocd run any scripts that they find there.
+    with scratch_folder() as folder:
+        for name, content in built.files.items():
+            (folder / name).write_bytes(content)
+        outcome = run_program([flash_program(target), *command[1:]], folder, FLASH_SECONDS)
+    if outcome.status != 0:
+        how = f"did not finish in {FLASH_SECONDS} s" if outcome.timed_out else "failed"
+        lines = [line for line in outcome.output.splitlines() if line.strip()]
+        raise VerificationError(
+            f"{command[0]} {how}, so {target.name} may not have been flashed. Check that the board "
+            "is plugged in at this port, and that it is the one that --target names"
+            + "".join(f"\n  {line}" for line in lines[-_SHOWN_LINES:])
+        )

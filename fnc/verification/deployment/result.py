@@ -1,0 +1,102 @@
+"""What a deployment did and found."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from math import isfinite
+from pathlib import Path
+from typing import Any
+
+from fnc.base.text import duration
+from fnc.loop.running import Trace
+
+
+@dataclass(frozen=True)
+class Deployment:
+    """Sizes are of the whole test firmware. What was not built, run or timed is None."""
+
+    name: str
+    target: str
+    model_hash: str
+    simulated: bool
+    files: tuple[Path, ...] = ()
+    flash_command: tuple[str, ...] = ()  # for the folder that holds the files
+    compiler: str | None = None
+    flash_bytes: int | None = None
+    static_ram_bytes: int | None = None
+    stack_bytes: int | None = None
+    vectors: int = 0  # with the samples of any loops
+    mismatches: int | None = None
+    cycles: int | None = None  # the worst, by the chip's own timer
+    clock_hz: int | None = None
+    link_seconds: float | None = None
+    repeats: int | None = None  # requests that had to be sent again
+    loops: Mapping[str, Trace] = field(default_factory=dict)  # by scenario
+    problems: tuple[str, ...] = ()
+    period: str | None = None  # how it was judged, with what was assumed
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+    @property
+    def verified(self) -> bool:
+        """A dry run can be ok, but verifies nothing."""
+        return self.ok and self.vectors > 0
+
+    def as_json(self) -> dict[str, Any]:
+        files = [str(path) for path in self.files]
+        loops = {
+            name: {"samples": len(trace.output)}
+            | {
+                key: x if x is None or isfinite(x) else None
+                for key, x in vars(trace.metrics).items()
+            }
+            for name, trace in self.loops.items()
+        }
+        verdict = {"ok": self.ok, "verified": self.verified}
+        return verdict | vars(self) | {"files": files, "loops": loops}
+
+    def lines(self) -> list[tuple[str, str]]:
+        lines = [("Model hash", self.model_hash)]
+        if self.files:
+            lines += [("Firmware", f"{self.files[0].with_suffix('')}.elf, .hex and .bin")]
+        if self.compiler:
+            lines += [
+                ("Flash", f"{self.flash_bytes:,} bytes, for the whole test firmware"),
+                ("Static RAM", f"{self.static_ram_bytes:,} bytes"),
+            ]
+        if self.period:
+            lines += [("Deadline", self.period)]
+        if self.vectors:
+            return lines + self._run_lines()
+        if self.flash_command:
+            change = shlex.join(["cd", str(self.files[0].parent)])
+            lines += [("Flash command", f"{change} && {shlex.join(self.flash_command)}")]
+            lines += [("", "That replaces the board's program with the test firmware.")]
+        return [*lines, ("Result", f"built for {self.target}; nothing was flashed or run")]
+
+    def _run_lines(self) -> list[tuple[str, str]]:
+        time = "not measured: QEMU does not count cycles"
+        if self.cycles is not None and self.clock_hz:
+            took = f"{duration(self.cycles / self.clock_hz)} at {self.clock_hz / 1e6:g} MHz"
+            time = f"{self.cycles:,} cycles, or {took} (the worst, by the chip's timer)"
+        repeats = f"; {self.repeats:,} requests were sent again" if self.repeats else ""
+        place = f"a simulated {self.target}, not a board" if self.simulated else self.target
+        return [
+            ("Stack", f"{self.stack_bytes:,} bytes, measured on the chip"),
+            ("Vectors", f"{self.vectors:,} (sampled) in {self.link_seconds:.1f} s{repeats}"),
+            *(
+                (
+                    "Closed loop",
+                    f"{name}: {len(trace.output):,} of them, IAE {trace.metrics.iae:.4g}",
+                )
+                for name, trace in self.loops.items()
+            ),
+            ("Mismatches", f"{self.mismatches:,} against the integer reference"),
+            ("Time", time),
+            ("Result", f"{self.name} {'verified' if self.ok else 'FAILED'} on {place}"),
+        ]
+
+    def __str__(self) -> str:
+        return "\n".join(f"{label:<17}{text}" for label, text in self.lines())

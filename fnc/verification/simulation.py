@@ -1,0 +1,94 @@
+"""The float model, the integer reference and the compiled C, each in its own loop."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from fnc.base.errors import InputError
+from fnc.base.progress import Task
+from fnc.compiler.library.contents import Library
+from fnc.loop import holds
+from fnc.loop.controllers import floating, learns, require_loop
+from fnc.loop.defaults import default_scenarios, reference_range
+from fnc.loop.result import Learning, Run, Simulation
+from fnc.loop.running import Trace, run_loop
+from fnc.loop.verdict import Verdict
+from fnc.models.dynamic.controller import Controller
+from fnc.plants import Plant, Scenario
+from fnc.verification.stepwise import compiled
+
+
+def simulate_library(
+    folder: Path,
+    library: Library,
+    plant: Plant,
+    scenarios: Mapping[str, Scenario],
+    verdict: Verdict,
+) -> Simulation:
+    """`folder` holds the library's C. With no scenarios, it runs a staircase.
+
+    `verdict` is what `judge_loop` gave for the same library, plant and scenarios.
+    """
+    model = require_loop(library.model)
+    check_periods(model, plant)
+    scenarios = scenarios or default_scenarios(model, plant)
+    low, high = reference_range(model, plant)
+    with compiled(folder, library) as run_c, Task("closing the loop", len(scenarios) + 1) as task:
+        runs = []
+        for name, scenario in scenarios.items():
+            traces = {
+                "float": run_loop(floating(model), plant, scenario),
+                "fixed": verdict.traces[name],
+                "c": run_c(plant, scenario),
+            }
+            learning = None
+            if learns(library):
+                first = round(scenario.changes[0].at_s / plant.period) if scenario.changes else 0
+                traces["frozen"] = run_c(plant, scenario, first)
+                errors = (_iae_from(first, traces[form]) for form in ("c", "frozen"))
+                learning = Learning(first * plant.period, *errors)
+            runs.append(Run(name, traces, learning))
+            task.advance()
+        rests: tuple[holds.Rest, ...] = ()
+        if not verdict.problems:
+            coarsest = max(scenarios.values(), key=lambda scenario: scenario.quantum)
+            traces_in_c = [run.traces["c"] for run in runs]
+            held = holds.holding(traces_in_c, coarsest.quantum, coarsest.limits)
+            held = holds.long_enough(held, plant, run_c, high - low)
+            exact = run_loop(floating(model), plant, held.replace(quantum=0))
+            rests = tuple(holds.rests(exact, run_c(plant, held)))
+    findings = [text for run in runs for text in _outside(run, model)]
+    if rests:
+        findings += holds.findings(rests, high - low, library.manifest.tolerance_percent / 100)
+    problems = [
+        f"in the scenario '{run.name}', the C leaves the reference at {run.mismatches:,} samples"
+        for run in runs
+        if run.mismatches
+    ]
+    return Simulation(tuple(runs), rests, tuple(findings), (*verdict.problems, *problems))
+
+
+def check_periods(model: Controller, plant: Plant) -> None:
+    if abs(model.period / plant.period - 1) > 1e-3:
+        raise InputError(
+            f"'{model.name}' has a period of {model.period:g}, but the plant's is {plant.period:g}"
+        )
+
+
+def _iae_from(sample: int, trace: Trace) -> float:
+    return float(np.abs(trace.reference - trace.output)[sample:].sum() * trace.period_s)
+
+
+def _outside(run: Run, model: Controller) -> Iterator[str]:
+    """Inputs that the controller had to clamp, which changes what it does."""
+    trace = run.traces["float"]
+    for signal in model.inputs:
+        values = trace.reference if signal.name == "reference" else trace.output
+        beyond = np.abs(values - signal.middle) - signal.span / 2
+        if beyond.max() > 0.01 * signal.span and beyond[0] < beyond.max():
+            yield (
+                f"in the scenario '{run.name}', the {signal.name} reaches "
+                f"{values[beyond.argmax()]:.4g}, outside the controller's range of "
+                f"{signal.range[0]:g} to {signal.range[1]:g}"
+            )

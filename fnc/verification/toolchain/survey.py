@@ -1,0 +1,89 @@
+"""Which tools are present, and so which targets can run."""
+
+from dataclasses import dataclass
+from importlib import metadata
+
+from fnc.base.errors import MissingToolError
+from fnc.verification.toolchain.compilers import choose_compiler
+from fnc.verification.toolchain.loading import require_simulator
+from fnc.verification.toolchain.targets import Target, all_targets
+from fnc.verification.toolchain.tools import (
+    ARDUINO_CORE,
+    FLASHERS,
+    GCC,
+    QEMU,
+    SIMAVR,
+    SYSTEMS,
+    UNICORN,
+    ZIG,
+    Program,
+    Tool,
+    find_bootloaders,
+    find_gcc,
+    find_program,
+    find_simavr,
+    find_zig,
+    version_of,
+)
+
+
+@dataclass(frozen=True)
+class ToolStatus:
+    name: str
+    purpose: str
+    present: bool
+    version: str | None
+    install: dict[str, str]  # how to get it, by operating system
+    targets: tuple[str, ...]  # those that it serves
+    runnable: tuple[str, ...]  # those of them that can be verified now
+
+
+def missing_tool(target: Target) -> MissingToolError | None:
+    """Why the target cannot run on this computer, or None if it can."""
+    try:
+        choose_compiler(target)
+        require_simulator(target)
+    except MissingToolError as error:
+        return error
+    return None
+
+
+def survey_tools() -> list[ToolStatus]:
+    targets = all_targets()
+    runnable = {target.name for target in targets if missing_tool(target) is None}
+
+    def status(
+        tool: Tool, present: object, version: str | None, serves: list[Target]
+    ) -> ToolStatus:
+        names = tuple(each.name for each in serves)
+        install = dict(zip(SYSTEMS, tool.install, strict=True))
+        ready = tuple(name for name in names if name in runnable)
+        return ToolStatus(tool.name, tool.purpose, bool(present), version, install, names, ready)
+
+    def of_kind(*architectures: str) -> list[Target]:
+        return [each for each in targets if each.processor.architecture in architectures]
+
+    def of_compiler(tool: Tool, found: Program | None, *kinds: str) -> ToolStatus:
+        return status(tool, found, found.version if found else None, of_kind(*kinds))
+
+    def of_program(tool: Tool, serves: list[Target]) -> ToolStatus:
+        path = find_program(tool)
+        return status(tool, path, version_of(path) if path else None, serves)
+
+    def simulated(kind: str) -> list[Target]:
+        return [each for each in of_kind(kind) if each.simulator]
+
+    unicorn = next((package.version for package in metadata.distributions(name="unicorn")), None)
+    simavr = find_simavr()
+    return [
+        of_compiler(ZIG, find_zig(), "host", "arm", "riscv"),
+        status(UNICORN, unicorn, unicorn, of_kind("arm", "riscv")),
+        *(of_compiler(tool, find_gcc(kind), kind) for kind, tool in GCC.items()),
+        status(SIMAVR, simavr, simavr.version if simavr else None, of_kind("avr")),
+        *(
+            of_program(tool, [each for each in targets if each.flash and each.flash.tool == name])
+            for name, tool in FLASHERS.items()
+        ),
+        *(of_program(tool, simulated(kind)) for kind, tool in QEMU.items()),
+        status(ARDUINO_CORE, find_bootloaders(), None, simulated("avr")),
+    ]

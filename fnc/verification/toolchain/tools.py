@@ -1,0 +1,222 @@
+"""The outside tools: where each one is, and how to get it."""
+
+import re
+import shutil
+import sys
+import sysconfig
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from fnc.base.errors import MissingToolError
+from fnc.verification.toolchain.processes import run_program
+from fnc.verification.toolchain.targets import Architecture
+
+SYSTEMS = ("Debian", "macOS", "Windows")
+_UNDER_WSL = "run fnc under WSL, with Debian's packages"
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    purpose: str
+    install: tuple[str, str, str]  # on each of SYSTEMS
+    other_names: tuple[str, ...] = ()
+
+    def missing(self, needed_by: str) -> MissingToolError:
+        ways = dict(zip(SYSTEMS, self.install, strict=True))
+        how = "".join(f"\n  {system}: {way}" for system, way in ways.items())
+        if len(set(self.install)) == 1:
+            how = f" {self.install[0]}"
+        return MissingToolError(
+            f"{needed_by} needs {self.name}, which was not found. To get it:{how}"
+        )
+
+
+@dataclass(frozen=True)
+class Program:
+    path: Path
+    name: str
+    version: str
+
+
+@dataclass(frozen=True)
+class Simavr:
+    headers: Path
+    library: Path
+
+    @property
+    def version(self) -> str | None:
+        """Only its pkg-config file says."""
+        record = self.library.parent / "pkgconfig" / "simavr.pc"
+        text = record.read_text("utf-8", "replace") if record.is_file() else ""
+        match = re.search(r"^Version: *(\S+)", text, re.MULTILINE)
+        return match[1] if match else None
+
+
+def _from_pip(package: str) -> tuple[str, str, str]:
+    command = f"pip install {package}"
+    return command, command, command
+
+
+ZIG = Tool("zig", "compiles for the host, Cortex-M and RISC-V", _from_pip("ziglang"))
+UNICORN = Tool("unicorn", "runs Cortex-M and RISC-V code", _from_pip("unicorn"))
+SIMAVR = Tool(
+    "simavr",
+    "runs AVR code and counts its cycles",
+    (
+        "sudo apt install simavr libsimavr-dev",
+        "brew tap osx-cross/avr && brew install simavr",
+        _UNDER_WSL,
+    ),
+)
+GCC: dict[Architecture, Tool] = {
+    "host": Tool(
+        "gcc",
+        "compiles for the host, in place of zig",
+        ("sudo apt install gcc", "xcode-select --install", "install MSYS2's 64-bit GCC"),
+    ),
+    "arm": Tool(
+        "arm-none-eabi-gcc",
+        "compiles for Cortex-M, in place of zig",
+        (
+            "sudo apt install gcc-arm-none-eabi",
+            "brew install --cask gcc-arm-embedded",
+            "install the Arm GNU Toolchain and put it on PATH",
+        ),
+    ),
+    "riscv": Tool(
+        "riscv64-unknown-elf-gcc",
+        "compiles for RISC-V, in place of zig",
+        (
+            "sudo apt install gcc-riscv64-unknown-elf",
+            "brew tap riscv-software-src/riscv && brew install riscv-gnu-toolchain",
+            "install xPack's riscv-none-elf-gcc and put it on PATH",
+        ),
+        other_names=("riscv-none-elf-gcc", "riscv32-unknown-elf-gcc"),
+    ),
+    "avr": Tool(
+        "avr-gcc",
+        "compiles for AVR",
+        (
+            "sudo apt install gcc-avr avr-libc",
+            "brew tap osx-cross/avr && brew install avr-gcc",
+            _UNDER_WSL,
+        ),
+    ),
+}
+
+FLASHERS = {
+    "avrdude": Tool(
+        "avrdude",
+        "flashes AVR boards",
+        ("sudo apt install avrdude", "brew install avrdude", "install avrdude and put it on PATH"),
+    ),
+    "openocd": Tool(
+        "openocd",
+        "flashes Nucleo and HiFive boards",
+        ("sudo apt install openocd", "brew install open-ocd", "install xPack's OpenOCD"),
+    ),
+    "pyocd": Tool("pyocd", "flashes the micro:bit", _from_pip("pyocd")),
+}
+QEMU: dict[Architecture, Tool] = {
+    "arm": Tool(
+        "qemu-system-arm",
+        "simulates Cortex-M boards, for deploy --simulate",
+        ("sudo apt install qemu-system-arm", "brew install qemu", _UNDER_WSL),
+    ),
+    "riscv": Tool(
+        "qemu-system-riscv32",
+        "simulates RISC-V boards, for deploy --simulate",
+        ("sudo apt install qemu-system-misc", "brew install qemu", _UNDER_WSL),
+    ),
+}
+ARDUINO_CORE = Tool(
+    "arduino-core-avr",
+    "has the bootloaders of simulated Arduinos, for deploy --simulate",
+    ("sudo apt install arduino-core-avr", "arduino-cli core install arduino:avr", _UNDER_WSL),
+)
+
+
+def find_program(tool: Tool) -> Path | None:
+    found = shutil.which(tool.name)
+    return Path(found).absolute() if found else None
+
+
+def version_of(program: Path) -> str | None:
+    """avrdude has no --version, but ends its usage with one."""
+    option = "-?" if program.stem == "avrdude" else "--version"
+    match = re.search(r"(?:^|version |Debugger )(\d+\.[\d.]+)", _output(program, option) or "")
+    return match[1] if match else None
+
+
+def find_bootloaders() -> Path | None:
+    """The Arduino AVR core's folder of them: Debian's, or that of the IDE or arduino-cli."""
+    folders = [Path("/usr/share/arduino/hardware/arduino/avr/bootloaders")]
+    for data in (".arduino15", "Library/Arduino15"):
+        with suppress(RuntimeError, PermissionError):  # there may be no home folder
+            pattern = f"{data}/packages/arduino/hardware/avr/*/bootloaders"
+            folders += sorted(Path.home().glob(pattern))
+    return next((folder for folder in folders if folder.is_dir()), None)
+
+
+def find_gcc(architecture: Architecture) -> Program | None:
+    """The GCC on PATH, if it starts and has the C library's headers where we use them."""
+    tool = GCC[architecture]
+    header = {"host": "stdint.h", "avr": "avr/pgmspace.h"}.get(architecture)
+    for name in (tool.name, *tool.other_names):
+        if found := shutil.which(name):
+            path = Path(found).absolute()
+            version = _version(path, "--version")
+            if version and (header is None or _has_header(path, header)):
+                return Program(path, name, version)
+    return None
+
+
+def find_zig() -> Program | None:
+    """The zig inside the ziglang package. Calling it directly saves starting Python."""
+    spec = find_spec("ziglang")
+    if spec is None or spec.origin is None:
+        return None
+    path = Path(spec.origin).with_name("zig.exe" if sys.platform == "win32" else "zig")
+    version = _version(path, "version")
+    return Program(path, "zig", version) if version else None
+
+
+def find_simavr() -> Simavr | None:
+    """simavr's library and headers: beside the simavr on PATH, or in a usual place."""
+    prefixes = [Path("/usr/local"), Path("/opt/homebrew"), Path("/usr")]
+    if program := shutil.which("simavr"):
+        prefixes.insert(0, Path(program).resolve().parent.parent)
+    folders = (f"lib/{sysconfig.get_config_var('MULTIARCH')}", "lib64", "lib")
+    for prefix in prefixes:
+        headers = prefix / "include" / "simavr"
+        for suffix in ("so", "dylib", "a"):
+            for folder in folders:
+                library = prefix / folder / f"libsimavr.{suffix}"
+                if library.is_file() and (headers / "sim_avr.h").is_file():
+                    return Simavr(headers, library)
+    return None
+
+
+@cache
+def _output(path: Path, option: str) -> str | None:
+    try:
+        outcome = run_program([path, option], seconds=20)
+    except MissingToolError:
+        return None
+    return outcome.output if outcome.status == 0 else None
+
+
+def _version(path: Path, option: str) -> str | None:
+    # GCC puts its packager's version first, in brackets.
+    match = re.search(r"\d+\.\d+\.\d+", re.sub(r"\(.*?\)+ ", "", _output(path, option) or ""))
+    return match[0] if match else None
+
+
+@cache
+def _has_header(gcc: Path, header: str) -> bool:
+    command: list[str | Path] = [gcc, "-fsyntax-only", "-w", "-include", header, "-x", "c", "-"]
+    return run_program(command, seconds=20).status == 0
