@@ -1,6 +1,7 @@
 """A model in each of its forms, ready for a loop. Each run is fresh from init."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +12,7 @@ from fnc.base.arrays import Floats, Ints
 from fnc.base.errors import InputError
 from fnc.compiler.accuracy.vectors import to_codes
 from fnc.compiler.library.contents import Library
-from fnc.compiler.lower.dynamic.state import WEIGHTS
+from fnc.compiler.lower.dynamic.state import FROZEN, WEIGHTS
 from fnc.compiler.lower.interface import Lowered
 from fnc.compiler.ports import Port
 from fnc.compiler.reference import Reference
@@ -21,6 +22,7 @@ from fnc.models.dynamic.controller import Controller
 from fnc.models.dynamic.stepping import Running
 from fnc.models.kinds import Model
 from fnc.models.signals import are_sound
+from fnc.plants import Plant, Scenario
 
 if TYPE_CHECKING:
     from fnc.plants.stepping import World
@@ -70,7 +72,17 @@ def input_codes(lowered: Lowered, trace: Trace) -> Ints:
     return to_codes(lowered.inputs, np.column_stack(columns))
 
 
-def port_table(lowered: Lowered) -> Floats:
+def loop_codes(lowered: Lowered, trace: Trace) -> Ints:
+    """The input codes that the loop gave the controller: within the range, unless failed."""
+    columns = []
+    for port in lowered.inputs:
+        values = trace.measurement if port.name == "measurement" else trace.reference
+        codes = np.rint(np.clip((values - port.offset) / port.scale, *port.working_codes))
+        columns.append(np.where(are_sound(values, port.valid), codes, port.no_reading))
+    return np.column_stack(columns).astype(np.int64)
+
+
+def _port_table(lowered: Lowered) -> Floats:
     """The ports as the kernels of `fnc.plants.stepping` take them."""
     return np.array(
         [
@@ -85,7 +97,7 @@ class FixedLoop:
     """The integer reference as a controller, stepped in numba. It keeps its state between runs."""
 
     def __init__(self, lowered: Lowered, period: float) -> None:
-        self.lowered, self.period, self._ports = lowered, period, port_table(lowered)
+        self.lowered, self.period, self._ports = lowered, period, _port_table(lowered)
         self._reference = reference = Reference(lowered.program)
         self._arguments = reference.step_arguments()
         # By its address: a cached kernel would keep its own copy of an older `execute`.
@@ -100,12 +112,23 @@ class FixedLoop:
     def reset(self) -> None:
         self._reference.reset()
 
-    def run(self, world: "World") -> Trace:
+    def run(self, world: "World", frozen_from: int | None = None) -> Trace:
+        """`frozen_from` is the sample from which a learner's weights stand still."""
         from fnc.plants.stepping import close_fixed
 
         seen = np.empty(len(world.reference))
-        end = close_fixed(world, self._execute, self._arguments, self._ports, seen, self.states)
+        close = partial(close_fixed, world, self._execute, self._arguments, self._ports)
+        end = close(seen[:frozen_from], self.states, 0)
+        if end == frozen_from:
+            self._reference.poke(f"state.{FROZEN}", 1)
+            end = close(seen, self.states, end)
         return trace_of(world, seen[:end], self.period)
+
+    def run_from_init(
+        self, plant: Plant, scenario: Scenario, frozen_from: int | None = None
+    ) -> Trace:
+        self.reset()
+        return self.run(scenario.world(plant), frozen_from)
 
     def has_failed(self, measurement: Floats) -> bool:
         """Whether the controller takes any of these for a failed sensor."""

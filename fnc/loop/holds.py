@@ -50,12 +50,12 @@ def holding(traces: list[Trace], quantum: float, limits: tuple[float, float] | N
 
 
 def long_enough(
-    held: Scenario, plant: Plant, run_c: Callable[[Plant, Scenario], Trace], span: float
+    held: Scenario, plant: Plant, run_fixed: Callable[[Plant, Scenario], Trace], span: float
 ) -> Scenario:
     """With holds that let a slow loop come to rest, or as given if none do.
 
-    The C is quick enough to try this on. The float model is not, so long holds keep fewer levels:
-    those where the C ends furthest off.
+    The integer reference is quick enough to try this on. The float model is not, so long holds
+    keep fewer levels: those where the reference ends furthest off.
     """
     assert isinstance(held.reference, Staircase)
     levels, samples = np.array(held.reference.levels), round(held.reference.hold_s / plant.period)
@@ -65,7 +65,7 @@ def long_enough(
         return held.replace(reference=course)
 
     while samples <= (_SLOWEST // 10 if plant.function else _SLOWEST):
-        output = run_c(plant, stairs(levels)).output
+        output = run_fixed(plant, stairs(levels)).output
         if len(output) < samples * len(levels):
             break
         tails = output.reshape(len(levels), -1)[:, -(samples // 4) :]

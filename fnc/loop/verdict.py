@@ -47,7 +47,7 @@ def judge_loop(
         require_response(plant.narx, plant.driven)
     scenarios = scenarios or default_scenarios(require_loop(library.model), plant)
     judge = _Judge(library, plant, intent)
-    traces = {name: judge.trace(scenario) for name, scenario in scenarios.items()}
+    traces = {name: judge.loop.run_from_init(plant, each) for name, each in scenarios.items()}
     kept = 1 + _MOST_KEPT // len(scenarios)
     inputs = [input_codes(library.lowered, trace)[:kept] for trace in traces.values()]
     with np.errstate(all="ignore"):
@@ -70,10 +70,6 @@ class _Judge:
         first, usual = max(self.hold, _FIRST_WINDOW), int(longest * _USUAL_SHARE)
         self.lengths = Lengths(first, usual, longest, usual if intent.may_swing else longest)
         self._curves: dict[Scenario, signs.SteadyCurve] = {}
-
-    def trace(self, scenario: Scenario) -> Trace:
-        self.loop.reset()
-        return self.loop.run(scenario.world(self.plant))
 
     def problems(
         self, scenarios: Mapping[str, Scenario], traces: Mapping[str, Trace]

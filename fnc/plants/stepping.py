@@ -229,32 +229,23 @@ def _encode(world: World, k: int, ports: Floats, measurements: Floats, words: An
 
 
 @njit(cache=True, error_model="numpy")
-def close_coded(
-    world: World, case: Any, ports: Floats, words: Any, measurements: Floats, first: int, end: int
-) -> int:
-    """Run samples `first` to `end` under a C function from `words[0]` to `words[1]`, both int32.
-
-    Returns the sample at which it stopped, which is earlier if the plant ran away.
-    """
-    for k in range(first, end):
-        if not _encode(world, k, ports, measurements, words):
-            return k
-        case(words[0].ctypes.data, words[1].ctypes.data)
-        advance(world, k, words[1, 0] * ports[-1, 1] + ports[-1, 0])
-    return end
-
-
-@njit(cache=True, error_model="numpy")
 def close_fixed(
-    world: World, execute: Any, arguments: Any, ports: Floats, measurements: Floats, states: Ints
+    world: World,
+    execute: Any,
+    arguments: Any,
+    ports: Floats,
+    measurements: Floats,
+    states: Ints,
+    first: int,
 ) -> int:
-    """`close_coded` for a whole world, under the integer reference's `execute` and its arguments.
+    """Run from sample `first`, under the integer reference's `execute` and its arguments.
 
+    Returns the sample at which it stopped: the end of `measurements`, unless the plant ran away.
     Each row of `states` takes the reference's results at the end of an equal part of the run.
     """
     code, memory, inputs, cases, outputs, results, seen = arguments
     samples, part = len(measurements), 0
-    for k in range(samples):
+    for k in range(first, samples):
         if not _encode(world, k, ports, measurements, cases):
             return k
         execute(code, memory, inputs, cases, outputs, results, seen)

@@ -21,7 +21,7 @@ from fnc.verification.cases import as_cases, differs
 from fnc.verification.toolchain import Job, find_target, load
 
 STEPS = 1_000_000
-_FREEZE, _RESTORE = 1, 2
+FREEZE, RESTORE = 1, 2
 _EDITS = 200
 _FACTOR = 16_777_619  # odd, so that a difference in any one word always changes the digest
 _CHUNK_WORDS = 2_000_000
@@ -32,16 +32,7 @@ def endure(job: Job, library: Library, rng: np.random.Generator) -> tuple[int, l
     program = library.lowered.program
     weights = program.variables.get(f"state.{WEIGHTS}")
     codes, edits = _codes(library, rng), _edits(rng)
-    driver = render(
-        "harness/endurance.c.j2",
-        job=job,
-        weights=weights.size if weights else 0,
-        factor=_FACTOR,
-        freeze=_FREEZE,
-        restore=_RESTORE,
-    )
-    long_job = replace(job, driver=driver, entry=None, words_in=job.words_in + 2, words_out=1)
-    with load(long_job, find_target("host")) as host:
+    with load(long_run_job(job, library, job.words_out), find_target("host")) as host:
         given = host.run(np.column_stack([as_cases(library, codes), edits]))[:, 0]
     reference = Reference(_editable(program) if weights else program)
     rows = np.column_stack([codes, edits]) if weights else codes
@@ -50,6 +41,24 @@ def endure(job: Job, library: Library, rng: np.random.Generator) -> tuple[int, l
         f"on the host, the C first leaves the reference at step {step + 1:,} of a long run"
         for step in wrong[:1]
     ]
+
+
+def long_run_job(job: Job, library: Library, words: int) -> Job:
+    """Each case ends in an edit to the state and its value, or in two zeros.
+
+    The result is a digest of the first `words` words of the job's. One word is its own digest.
+    """
+    weights = library.lowered.program.variables.get(f"state.{WEIGHTS}")
+    driver = render(
+        "harness/long_run.c.j2",
+        job=job,
+        words=words,
+        weights=weights.size if weights else 0,
+        factor=_FACTOR,
+        freeze=FREEZE,
+        restore=RESTORE,
+    )
+    return replace(job, driver=driver, entry=None, words_in=job.words_in + 2, words_out=1)
 
 
 def _codes(library: Library, rng: np.random.Generator) -> Ints:
@@ -66,9 +75,9 @@ def _edits(rng: np.random.Generator) -> Ints:
     edits = np.zeros((STEPS, 2), np.int64)
     rows = rng.integers(STEPS - STEPS // 10, STEPS, (2, _EDITS))
     any_word = rng.integers(-(2**31), 2**31, _EDITS)
-    edits[rows[0]] = np.column_stack([np.full(_EDITS, _FREEZE), rng.choice([0, 0, 1, 255], _EDITS)])
+    edits[rows[0]] = np.column_stack([np.full(_EDITS, FREEZE), rng.choice([0, 0, 1, 255], _EDITS)])
     edits[rows[1]] = np.column_stack(
-        [np.full(_EDITS, _RESTORE), any_word >> rng.integers(4, size=_EDITS)]
+        [np.full(_EDITS, RESTORE), any_word >> rng.integers(4, size=_EDITS)]
     )
     return edits
 
@@ -81,8 +90,8 @@ def _editable(program: Program) -> Program:
         counter.key, program.variables[weights.key].size or 1, (Assign(weights[counter], value),)
     )
     edits = (
-        If(action.equals(_FREEZE), (Assign(Ref(f"state.{FROZEN}"), value),)),
-        If(action.equals(_RESTORE), (restore,)),
+        If(action.equals(FREEZE), (Assign(Ref(f"state.{FROZEN}"), value),)),
+        If(action.equals(RESTORE), (restore,)),
     )
     added = {ref.key: Variable(ref.key, storage="in") for ref in (action, value)}
     return Program(

@@ -9,14 +9,14 @@ from fnc.base.errors import InputError
 from fnc.base.progress import Task
 from fnc.compiler.library.contents import Library
 from fnc.loop import holds
-from fnc.loop.controllers import floating, learns, require_loop
+from fnc.loop.controllers import FixedLoop, floating, learns, require_loop
 from fnc.loop.defaults import default_scenarios, reference_range
 from fnc.loop.result import Learning, Run, Simulation
 from fnc.loop.running import Trace, run_loop
 from fnc.loop.verdict import Verdict
 from fnc.models.dynamic.controller import Controller
 from fnc.plants import Plant, Scenario
-from fnc.verification.stepwise import compiled
+from fnc.verification.replay import replaying
 
 
 def simulate_library(
@@ -34,39 +34,39 @@ def simulate_library(
     check_periods(model, plant)
     scenarios = scenarios or default_scenarios(model, plant)
     low, high = reference_range(model, plant)
-    with compiled(folder, library) as run_c, Task("closing the loop", len(scenarios) + 1) as task:
+    loop = FixedLoop(library.lowered, plant.period)
+    with replaying(folder, library) as c, Task("closing the loop", len(scenarios) + 1) as task:
         runs = []
         for name, scenario in scenarios.items():
+            place, limits = f"in the scenario '{name}'", scenario.limits or plant.limits
             traces = {
                 "float": run_loop(floating(model), plant, scenario),
                 "fixed": verdict.traces[name],
-                "c": run_c(plant, scenario),
+                "c": c.run(verdict.traces[name], limits, place),
             }
             learning = None
-            if learns(library):
+            if learns(library) and not c.problems:
                 first = round(scenario.changes[0].at_s / plant.period) if scenario.changes else 0
-                traces["frozen"] = run_c(plant, scenario, first)
+                frozen = loop.run_from_init(plant, scenario, first)
+                traces["frozen"] = c.run(frozen, limits, f"{place} with frozen weights", first)
                 errors = (_iae_from(first, traces[form]) for form in ("c", "frozen"))
-                learning = Learning(first * plant.period, *errors)
+                learning = None if c.problems else Learning(first * plant.period, *errors)
             runs.append(Run(name, traces, learning))
             task.advance()
         rests: tuple[holds.Rest, ...] = ()
-        if not verdict.problems:
+        if not (verdict.problems or c.problems):
             coarsest = max(scenarios.values(), key=lambda scenario: scenario.quantum)
             traces_in_c = [run.traces["c"] for run in runs]
             held = holds.holding(traces_in_c, coarsest.quantum, coarsest.limits)
-            held = holds.long_enough(held, plant, run_c, high - low)
+            held = holds.long_enough(held, plant, loop.run_from_init, high - low)
             exact = run_loop(floating(model), plant, held.replace(quantum=0))
-            rests = tuple(holds.rests(exact, run_c(plant, held)))
+            fixed = loop.run_from_init(plant, held)
+            in_c = c.run(fixed, held.limits or plant.limits, "with the reference held")
+            rests = () if c.problems else tuple(holds.rests(exact, in_c))
     findings = [text for run in runs for text in _outside(run, model)]
     if rests:
         findings += holds.findings(rests, high - low, library.manifest.tolerance_percent / 100)
-    problems = [
-        f"in the scenario '{run.name}', the C leaves the reference at {run.mismatches:,} samples"
-        for run in runs
-        if run.mismatches
-    ]
-    return Simulation(tuple(runs), rests, tuple(findings), (*verdict.problems, *problems))
+    return Simulation(tuple(runs), rests, tuple(findings), (*verdict.problems, *c.problems))
 
 
 def check_periods(model: Controller, plant: Plant) -> None:

@@ -13,8 +13,10 @@ from fnc.cli import main
 from fnc.formats import save
 from fnc.loop import fixed, run_loop
 from fnc.loop.controllers import FixedLoop
-from fnc.plants import Plant, RandomSteps, Scenario, simulated_log
-from fnc.verification.stepwise import compiled
+from fnc.loop.verdict import judge_loop
+from fnc.plants import Change, Intent, Plant, RandomSteps, Scenario, simulated_log
+from fnc.verification.replay import replaying
+from fnc.verification.simulation import simulate_library
 from tests.control.cases import LAG, PORTS, plane, wander
 from tests.support import tool
 
@@ -58,15 +60,56 @@ def test_a_slow_loop_is_given_time_to_settle():
     assert not result.findings and abs(result.rests[0].offset) < 2e-3
 
 
-def test_the_c_loop_on_numba_is_the_loop_stepped_from_python(tmp_path):
-    library = fnc.generate(control.pid(PORTS, 1, 1), tmp_path)
-    scenario = STEP.replace(noise=0.01, limits=(-0.5, 1.2))
+def test_the_loops_in_numba_and_in_c_are_the_loop_stepped_from_python(tmp_path):
+    model = control.pid(PORTS, 1, 1)
+    sensor = model.inputs[1].replace(valid=(-0.1, 1.015))  # the noise passes this now and then
+    library = fnc.generate(model.replace(inputs=(model.inputs[0], sensor)), tmp_path)
+    scenario = STEP.replace(noise=0.02, limits=(-0.5, 1.2))
     stepped = run_loop(fixed(library.lowered), LAG, scenario)
-    with compiled(tmp_path, library) as run_c:
-        in_c = run_c(LAG, scenario)
-    assert (in_c.command == stepped.command).all() and (in_c.output == stepped.output).all()
-    in_numba = FixedLoop(library.lowered, LAG.period).run(scenario.world(LAG))
-    assert (in_numba.command == stepped.command).all() and (in_numba.output == stepped.output).all()
+    assert stepped.measurement.max() > 1.015 and stepped.command.max() == 1.2
+    in_numba = FixedLoop(library.lowered, LAG.period).run_from_init(LAG, scenario)
+    with replaying(tmp_path, library) as c:
+        in_c = c.run(in_numba, scenario.limits, "here")
+    assert not c.problems
+    for trace in (in_numba, in_c):
+        assert (trace.command == stepped.command).all() and (trace.output == stepped.output).all()
+
+
+def simulate_edited(folder, old, new):
+    """A learner in its loop, after an edit to its C. The plant changes at sample 50."""
+    library = fnc.generate(control.neuron_pid(PORTS, 2), folder, name="n")
+    file = folder / "src/n.c"
+    assert old in file.read_text()
+    file.write_text(file.read_text().replace(old, new))
+    scenarios = {"step": STEP.replace(changes=(Change(at_s=5, gain=0.5),))}
+    verdict = judge_loop(library, LAG, scenarios, Intent())
+    return simulate_library(folder, library, LAG, scenarios, verdict)
+
+
+def test_the_run_of_wrong_c_ends_at_its_first_wrong_command(tmp_path):
+    result = simulate_edited(tmp_path, "state->frozen == 0U", "state->frozen != 0U")
+    (run,) = result.runs
+    ours, theirs = run.traces["fixed"].command, run.traces["c"].command
+    last = len(theirs) - 1
+    assert (theirs[:last] == ours[:last]).all() and theirs[last] != ours[last]
+    assert not result.ok and run.mismatches == len(ours) - last and not result.rests
+    (problem,) = result.problems
+    assert problem.startswith(
+        f"in the scenario 'step', the C leaves the reference at sample {last}"
+    )
+    assert json.dumps(result.as_json(), allow_nan=False) and "compiled C" in str(result)
+
+
+def test_c_that_learns_while_frozen_fails_in_the_loop(tmp_path):
+    result = simulate_edited(tmp_path, "state->frozen == 0U", "state->frozen <= 1U")
+    (run,) = result.runs
+    assert not result.ok and "with frozen weights" in result.problems[0]
+    assert run.learning is None and 50 < len(run.traces["frozen"].command) < 200
+
+
+def test_c_that_crashes_in_the_loop_is_reported(tmp_path):
+    with pytest.raises(fnc.VerificationError, match="crashed"):
+        simulate_edited(tmp_path, "state->frozen == 0U", "(__builtin_trap(), 1)")
 
 
 @pytest.fixture(scope="module")

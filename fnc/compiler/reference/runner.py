@@ -72,6 +72,10 @@ class Reference:
         assert isinstance(place, Ref)
         return self._memory[self._variable_addresses(place.key)]
 
+    def poke(self, key: str, value: int) -> None:
+        """Write a field of the state between steps, as firmware may."""
+        self._memory[self._variable_addresses(key)] = value
+
     def observed_bounds(self, codes: ArrayLike) -> list[tuple[Node | str, Interval]]:
         """The least and greatest value that each variable and operation took on these rows."""
         limits = np.iinfo(np.int64)
