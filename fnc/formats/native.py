@@ -3,11 +3,11 @@
 import json
 from typing import Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 
 from fnc.base.schema import Schema
 from fnc.formats.reading import Reading, check_count
-from fnc.models.kinds import Model
+from fnc.models.kinds import AnyModel, Model
 
 FORMAT = "fnc-model"
 VERSION = 1
@@ -18,7 +18,7 @@ class _ModelFile(Schema):
     format: Literal["fnc-model"]
     checksum: str = ""  # only saving looks at it, so an edited file still loads
     version: Literal[1]
-    model: Model = Field(discriminator="kind")
+    model: AnyModel
 
 
 def read_json(text: str, reading: Reading) -> Model:

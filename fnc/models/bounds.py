@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from fnc.base.arrays import Floats
-from fnc.models.fuzzy import Input, Term
+from fnc.models.rulebase import Input, Term
 from fnc.models.shapes import SHAPES, SINGLETON_MATCH, breakpoints, log_grade
 
 _HUMP_POINTS = 4097  # between two breakpoints, to find a peak that has no closed form

@@ -4,7 +4,7 @@ import numpy as np
 
 from fnc.base.arrays import Floats
 from fnc.models.firing import Firing
-from fnc.models.fuzzy import FuzzySystem, Output
+from fnc.models.rulebase import Output, RuleBase
 
 _LEAST_WEIGHT = 1e-300  # of the strongest: a rule that fires at all is never rounded away
 
@@ -17,7 +17,7 @@ class Enclosure:
     """For an output whose rules conclude constants or planes."""
 
     def __init__(self, firing: Firing, index: int) -> None:
-        system: FuzzySystem = firing.system
+        system: RuleBase = firing.system
         output, conclusions = system.outputs[index], system.conclusions(index)
         self.firing, self.index = firing, index
         self.averages = output.method == "weighted_average"

@@ -8,8 +8,8 @@ import numpy as np
 
 from fnc.base.arrays import Floats
 from fnc.models.bounds import log_grade_bounds
-from fnc.models.fuzzy import All, Condition, FuzzySystem, Is, Not
 from fnc.models.norms import DUAL, LOG_NORMS, NORMS, Norm, hedged, log_complement, log_hedged
+from fnc.models.rulebase import All, Condition, Is, Not, RuleBase
 from fnc.models.shapes import grade, is_piecewise_linear, log_grade, reaches_zero
 
 FAINTEST = -500.0  # log2 of the least strength that an output's strongest rule is given
@@ -48,7 +48,7 @@ _Step = _Grade | _Constant | _Join | _Hedge
 class Firing:
     """The rule base as a list of steps, in which what rules share is computed once."""
 
-    def __init__(self, system: FuzzySystem) -> None:
+    def __init__(self, system: RuleBase) -> None:
         self.system = system
         self.steps: dict[_Step, int] = {}
         self.results: list[int] = []

@@ -9,7 +9,7 @@ import numpy as np
 
 from fnc.base.arrays import Floats
 from fnc.base.errors import InputError, suggest
-from fnc.models.fuzzy import FuzzySystem
+from fnc.models.rulebase import RuleBase
 
 MAX_CHARACTERS = 4000
 MAX_DEPTH = 100
@@ -59,7 +59,7 @@ _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _TOKEN = re.compile(rf"{_NUMBER}(?![\w.])|[\w.]+|\S")
 
 
-def parse(text: str, system: FuzzySystem) -> Node:
+def parse(text: str, system: RuleBase) -> Node:
     """The tree of a formula over the system's variables."""
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"the formula is longer than the limit of {MAX_CHARACTERS} characters")
@@ -90,7 +90,7 @@ def variables(node: Node) -> Iterator[Variable]:
 class _Parser:
     """Precedence climbing. `depth` bounds both the recursion and the height of the tree."""
 
-    def __init__(self, text: str, system: FuzzySystem) -> None:
+    def __init__(self, text: str, system: RuleBase) -> None:
         self.tokens = ["", *reversed(_TOKEN.findall(text))]
         self.names: dict[str, list[Variable]] = {}
         for of_output, signals in ((False, system.inputs), (True, system.outputs)):

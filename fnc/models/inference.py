@@ -11,8 +11,8 @@ from fnc.base.arrays import Bools, Floats
 from fnc.base.errors import InputError
 from fnc.base.threads import in_order
 from fnc.models.firing import Firing
-from fnc.models.fuzzy import FuzzySystem, Output
 from fnc.models.norms import hedged
+from fnc.models.rulebase import Output, RuleBase
 from fnc.models.sentences import rule_text as rule_text
 from fnc.models.shapes import grade
 from fnc.models.signals import HasInputs
@@ -31,7 +31,7 @@ class Inference:
     clamped: Bools  # (rows,): some input was outside its range
 
 
-def infer(system: FuzzySystem, x: ArrayLike) -> Inference:
+def infer(system: RuleBase, x: ArrayLike) -> Inference:
     """The answer at each row of x on its own, so without `hold`."""
     engine, x = _engine(system), as_rows(system, x)
     values, fired = engine.blank(len(x))
@@ -46,7 +46,7 @@ def infer(system: FuzzySystem, x: ArrayLike) -> Inference:
     return Inference(values, fired, clamped)
 
 
-def evaluate(system: FuzzySystem, x: ArrayLike) -> Floats:
+def evaluate(system: RuleBase, x: ArrayLike) -> Floats:
     """The outputs for rows that follow one another in time, so with `hold`."""
     if not system.has_memory:
         return infer(system, x).values
@@ -59,7 +59,7 @@ def evaluate(system: FuzzySystem, x: ArrayLike) -> Floats:
     return values
 
 
-def strengths(system: FuzzySystem, x: ArrayLike, *, floor: float = 0.0) -> Floats:
+def strengths(system: RuleBase, x: ArrayLike, *, floor: float = 0.0) -> Floats:
     """The weighted strength of each rule, as (rows, rules).
 
     A grade below `floor` counts as zero if its term reaches zero. Strengths that would underflow
@@ -72,7 +72,7 @@ def strengths(system: FuzzySystem, x: ArrayLike, *, floor: float = 0.0) -> Float
     return result.T
 
 
-def conclude(system: FuzzySystem, x: ArrayLike, strengths: Floats) -> tuple[Floats, Bools]:
+def conclude(system: RuleBase, x: ArrayLike, strengths: Floats) -> tuple[Floats, Bools]:
     """The values that these strengths give, and where anything fired. Both are (rows, outputs)."""
     engine, x = _engine(system), as_rows(system, x)
     values, fired = engine.blank(len(x))
@@ -81,7 +81,7 @@ def conclude(system: FuzzySystem, x: ArrayLike, strengths: Floats) -> tuple[Floa
     return values, fired
 
 
-def grades(system: FuzzySystem, x: ArrayLike) -> list[Floats]:
+def grades(system: RuleBase, x: ArrayLike) -> list[Floats]:
     """For each input, the grade of each of its terms, as (rows, terms)."""
     x = as_rows(system, x)
     return [
@@ -126,7 +126,7 @@ def as_rows(system: HasInputs, x: ArrayLike) -> Floats:
 class _Engine:
     """What can be worked out once for a system. Arrays here have the rows last."""
 
-    def __init__(self, system: FuzzySystem) -> None:
+    def __init__(self, system: RuleBase) -> None:
         self.system = system
         self.firing = Firing(system)
         self.low, self.high = np.array([signal.range for signal in system.inputs]).T[:, :, None]
@@ -200,7 +200,7 @@ class _Engine:
 class _Same:
     """A cache key by identity: hashing a whole system costs more than evaluating it."""
 
-    system: FuzzySystem
+    system: RuleBase
 
     def __hash__(self) -> int:
         return id(self.system)
@@ -214,5 +214,5 @@ def _cached_engine(key: _Same) -> _Engine:
     return _Engine(key.system)
 
 
-def _engine(system: FuzzySystem) -> _Engine:
+def _engine(system: RuleBase) -> _Engine:
     return _cached_engine(_Same(system))

@@ -7,9 +7,9 @@ import numpy as np
 
 from fnc.base.arrays import Floats, Ints
 from fnc.models import kernels, universe
-from fnc.models.fuzzy import FuzzySystem, Output
 from fnc.models.kernels import FARTHEST, MASS, NEAREST, TIE, TOP, VALUE
 from fnc.models.norms import NORMS
+from fnc.models.rulebase import Output, RuleBase
 from fnc.models.shapes import is_piecewise_linear
 from fnc.models.universe import OutputSet
 
@@ -20,7 +20,7 @@ _MAXIMA = {"mom": VALUE, "som": NEAREST, "lom": FARTHEST}
 class Mamdani:
     """One output. Its sets with area and its singletons are measured apart, then compared."""
 
-    def __init__(self, system: FuzzySystem, output_index: int) -> None:
+    def __init__(self, system: RuleBase, output_index: int) -> None:
         self.output = output = system.outputs[output_index]
         sets = [(output.terms[t.term], t.negated) for _, t in system.conclusions(output_index)]
         # What som is nearest to and lom is farthest from, as a share of the range.

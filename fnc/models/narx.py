@@ -1,15 +1,21 @@
 """A plant model: the next output is a Sugeno map of past outputs and of present and past inputs."""
 
-from typing import Literal, NamedTuple, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
-from fnc.base.arrays import Floats, Ints
+from fnc.base.arrays import Floats
+from fnc.base.names import unused
 from fnc.base.schema import Schema
-from fnc.models.fuzzy import All, FuzzySystem, Is, Rule
-from fnc.models.signals import Signal
+from fnc.models.dynamic import Controller, DynamicModel
+from fnc.models.dynamic.blocks import Delay, Static, Sum
+from fnc.models.dynamic.diagram import Block, Command
+from fnc.models.fuzzy import All, FuzzySystem, Input, Is, Rule
+from fnc.models.inference import as_rows
+from fnc.models.narx_arrays import NarxArrays
+from fnc.models.signals import Extent, Signal
 
 MAX_LAG = 1000
 
@@ -32,18 +38,7 @@ class Logged(Schema):
     responds: tuple[bool, ...] = ()  # whether the output depends on each input, if that was tested
 
 
-class NarxArrays(NamedTuple):
-    """A model in physical units, for `fnc.models.narx_step`."""
-
-    signals: Ints  # (regressors,)
-    lags: Ints  # (regressors,)
-    limits: Floats  # (regressors + 1, 2): the range of each regressor, then of the output
-    centres: Floats  # (rules, regressors)
-    sharpness: Floats  # (rules, regressors): 1 / sigma², or 0 where the rule does not test it
-    consequents: Floats  # (rules, regressors + 1): the factors, then the constant
-
-
-class Narx(Schema):
+class Narx(DynamicModel):
     """y(n) = system(regressors at n), with one input of `system` for each regressor, in order.
 
     Each regressor and the result are clamped to their ranges in `system`, so any run is bounded.
@@ -51,7 +46,7 @@ class Narx(Schema):
     """
 
     kind: Literal["narx"] = "narx"
-    name: str
+    runs_free: ClassVar[bool] = True
     inputs: tuple[Signal, ...] = Field(min_length=1)
     outputs: tuple[Signal]
     period_s: float | None = Field(None, gt=0)
@@ -83,19 +78,48 @@ class Narx(Schema):
         return self
 
     @property
-    def has_memory(self) -> bool:
-        return True
-
-    @property
     def depth(self) -> int:
         """The longest lag."""
         return max(regressor.lag for regressor in self.regressors)
 
-    def with_centroid(self, centroid: int | Literal["exact"]) -> Self:
-        return self
-
-    def fuzzy_systems(self) -> tuple[FuzzySystem, ...]:
+    def parts(self) -> tuple[FuzzySystem, ...]:
         return (self.system,)
+
+    def usual_inputs(self) -> tuple[Extent, ...]:
+        return self.logged.input_limits
+
+    def as_controller(self) -> Controller:
+        """A soft sensor, which follows the plant from its inputs alone."""
+        names: list[str] = []
+        for signal in (*self.inputs, *self.outputs):
+            names.append(unused(signal.name, names))
+        taps = {(number, 0): name for number, name in enumerate(names)}
+        blocks: list[Block] = []
+        for number, lag in sorted(
+            {(each.signal, each.lag) for each in self.regressors if each.lag}
+        ):
+            newer = max(known for signal, known in taps if signal == number)
+            taps[number, lag] = unused(f"{names[number]} lag {lag}", taps.values())
+            # The output's own line starts at its initial value, or at the one that start is given.
+            initial = self.rest[number] if number < len(self.inputs) else None
+            of, steps = taps[number, newer], lag - newer
+            blocks.append(Delay(name=taps[number, lag], of=of, steps=steps, initial=initial))
+        of_rules = tuple(taps[each.signal, each.lag] for each in self.regressors)
+        rules = Static(name=unused("rules", taps.values()), of=of_rules, model=self.system)
+        output = self.outputs[0].model_dump() | {"name": names[-1]}
+        low, high = self.outputs[0].range
+        return Controller(
+            name=self.name,
+            period_s=self.period_s,
+            inputs=tuple(
+                Input(**signal.model_dump() | {"name": name})
+                for signal, name in zip(self.inputs, names, strict=False)
+            ),
+            outputs=(
+                Command(**output, initial=min(max(self.rest[-1], low), high), handover=False),
+            ),
+            blocks=(*blocks, rules, Sum(name=names[-1], of={rules.name: 1})),
+        )
 
     def arrays(self) -> NarxArrays:
         system, (output,) = self.system, self.system.outputs
@@ -115,8 +139,6 @@ class Narx(Schema):
 
     def evaluate(self, u: ArrayLike) -> Floats:
         """A free run from `rest`, as (rows, 1), for inputs at rows that follow in time."""
-        from fnc.models.inference import as_rows
-
         u = as_rows(self, u)
         history = np.tile(self.rest, (self.depth + len(u), 1))
         history[self.depth :, :-1] = u

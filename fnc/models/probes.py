@@ -8,13 +8,13 @@ from math import prod
 import numpy as np
 
 from fnc.base.arrays import Floats
-from fnc.models.fuzzy import Condition, FuzzySystem, Input, Is, Not
+from fnc.models.rulebase import Condition, Input, Is, Not, RuleBase
 from fnc.models.shapes import breakpoints, log_grade
 
 _CROSSING_POINTS = 2049
 
 
-def box(system: FuzzySystem) -> tuple[Floats, Floats]:
+def box(system: RuleBase) -> tuple[Floats, Floats]:
     """The low and the high ends of the inputs' ranges."""
     low, high = np.array([signal.range for signal in system.inputs]).T
     return low, high
@@ -44,7 +44,7 @@ def crossings(signal: Input) -> Floats:
     return np.where(np.isin(x[before], edges), x[before], x[before + 1])
 
 
-def peaks(system: FuzzySystem, rng: np.random.Generator) -> Floats:
+def peaks(system: RuleBase, rng: np.random.Generator) -> Floats:
     """For each rule, an input at which its terms are highest: a narrow rule fires nowhere else."""
     points = rng.uniform(*box(system), (len(system.rules), len(system.inputs)))
     places = [stations(signal) for signal in system.inputs]
@@ -81,7 +81,7 @@ def lattice(axes: list[Floats], limit: int, rng: np.random.Generator) -> Floats:
     return np.column_stack([rng.choice(axis, limit) for axis in axes])
 
 
-def probes(system: FuzzySystem, count: int, rng: np.random.Generator) -> Floats:
+def probes(system: RuleBase, count: int, rng: np.random.Generator) -> Floats:
     """At most about `count` inputs: corners, breakpoints, points just beside them, and any."""
     low, high = box(system)
     on_marks = lattice([stations(signal) for signal in system.inputs], count // 3, rng)

@@ -9,9 +9,9 @@ from fnc.base.arrays import Floats
 from fnc.models.branching import minimise
 from fnc.models.enclosure import Enclosure, can_enclose
 from fnc.models.firing import Firing
-from fnc.models.fuzzy import FuzzySystem
 from fnc.models.inference import infer
 from fnc.models.probes import box, crossings, probes
+from fnc.models.rulebase import RuleBase
 from fnc.models.search import extremes
 
 _PROBES = 6000
@@ -39,7 +39,7 @@ class Reach:
 
 
 @lru_cache(maxsize=16)
-def reach(system: FuzzySystem) -> tuple[Reach | None, ...]:
+def reach(system: RuleBase) -> tuple[Reach | None, ...]:
     """The same answer every time; None for an output on which no rule was seen to fire."""
     rng, firing = np.random.default_rng(0), Firing(system)
     found = _searched(system, probes(system, _PROBES, rng), rng)
@@ -54,7 +54,7 @@ def reach(system: FuzzySystem) -> tuple[Reach | None, ...]:
     return tuple(found)
 
 
-def _searched(system: FuzzySystem, x: Floats, rng: np.random.Generator) -> list[Reach | None]:
+def _searched(system: RuleBase, x: Floats, rng: np.random.Generator) -> list[Reach | None]:
     def values(points: Floats) -> Floats:
         found = infer(system, points)
         return np.where(found.fired, found.values, np.nan)

@@ -1,9 +1,9 @@
 """Rules as the sentences that users would write."""
 
-from fnc.models.fuzzy import All, Condition, FuzzySystem, Input, Is, Not, Output, Rule
+from fnc.models.rulebase import All, Condition, Input, Is, Not, Output, Rule, RuleBase
 
 
-def rule_text(system: FuzzySystem, rule: Rule) -> str:
+def rule_text(system: RuleBase, rule: Rule) -> str:
     """For example "if e is NB and de is not ZE then u is NB with 0.5"."""
     conclusions = [
         _statement(system.outputs[then.output], then.term, then.hedges + ("not",) * then.negated)
@@ -17,7 +17,7 @@ def _statement(signal: Input | Output, term: int, hedges: tuple[str, ...]) -> st
     return " ".join((signal.name, "is", *hedges, signal.terms[term].name))
 
 
-def _condition(system: FuzzySystem, condition: Condition, nested: bool = False) -> str:
+def _condition(system: RuleBase, condition: Condition, nested: bool = False) -> str:
     if isinstance(condition, Is):
         signals = system.outputs if condition.of_output else system.inputs
         return _statement(signals[condition.variable], condition.term, condition.hedges)

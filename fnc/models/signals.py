@@ -11,6 +11,9 @@ from fnc.base.arrays import Bools
 from fnc.base.schema import Schema
 
 Count = Annotated[int, Field(gt=-(2**24), lt=2**24)]
+Extent = tuple[float, float]  # the least and the most
+
+_MARGIN = 0.05  # of the mean of a signal's span and what it was seen to reach
 _WIDEST = 1e30  # well within a C float
 
 
@@ -90,6 +93,16 @@ def _check_span(what: str, low: float, high: float) -> None:
         raise ValueError(f"{what} must rise, but is {low:g} to {high:g}")
     if not max(1 / _WIDEST, 1e-9 * max(abs(low), abs(high))) < high - low < _WIDEST:
         raise ValueError(f"{what} is too narrow or too wide to resolve")
+
+
+def hull(*extents: Extent) -> Extent:
+    return min(low for low, _ in extents), max(high for _, high in extents)
+
+
+def widened(seen: Extent, signal: Signal) -> Extent:
+    """What a search saw a signal reach, with a margin for what it missed."""
+    margin = _MARGIN * (signal.span + seen[1] - seen[0]) / 2
+    return float(seen[0] - margin), float(seen[1] + margin)
 
 
 class HasInputs(Protocol):

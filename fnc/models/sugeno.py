@@ -4,13 +4,13 @@ import numpy as np
 
 from fnc.base.arrays import Floats
 from fnc.models import formula
-from fnc.models.fuzzy import FuzzySystem
+from fnc.models.rulebase import RuleBase
 
 
 class Sugeno:
     """The weighted average or sum of one output's consequents."""
 
-    def __init__(self, system: FuzzySystem, output_index: int) -> None:
+    def __init__(self, system: RuleBase, output_index: int) -> None:
         output = system.outputs[output_index]
         terms = [output.terms[then.term] for _, then in system.conclusions(output_index)]
         self.averages = output.method == "weighted_average"

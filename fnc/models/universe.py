@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fnc.base.arrays import Bools, Floats
-from fnc.models.fuzzy import FuzzySystem, Output, Term
+from fnc.models.rulebase import Output, RuleBase, Term
 from fnc.models.shapes import breakpoints, grade, singleton_at
 
 OutputSet = tuple[Term, bool]  # the term, and whether it is complemented
@@ -18,7 +18,7 @@ _MAX_HALVINGS = 44
 _MAX_NODES = 50_000  # for one set
 
 
-def output_sets(system: FuzzySystem, output_index: int) -> list[OutputSet]:
+def output_sets(system: RuleBase, output_index: int) -> list[OutputSet]:
     """The distinct sets that rules conclude, in the order of the output's terms."""
     terms = system.outputs[output_index].terms
     used = {(then.term, then.negated) for _, then in system.conclusions(output_index)}

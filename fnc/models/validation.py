@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from fnc.base.errors import suggest
 from fnc.models import formula
-from fnc.models.fuzzy import Condition, FuzzySystem, Input, Is, Not, Output, Rule, Term
+from fnc.models.rulebase import Condition, Input, Is, Not, Output, Rule, RuleBase, Term
 from fnc.models.shapes import SHAPES
 
 MAX_INPUTS = 256
@@ -24,7 +24,7 @@ _CONSEQUENTS = ("constant", "linear", "formula")
 _RISING = ("tri", "trap", "lins", "linz")
 
 
-def validate(system: FuzzySystem) -> None:
+def validate(system: RuleBase) -> None:
     _limit(len(system.inputs), MAX_INPUTS, "inputs")
     _limit(len(system.outputs), MAX_OUTPUTS, "outputs")
     _limit(len(system.rules), MAX_RULES, "rules")
@@ -63,7 +63,7 @@ def _check_index(index: int, items: Sequence[object], what: str, owner: str) -> 
         raise ValueError(f"there is no {what} number {index + 1}: {owner} has {len(items)}")
 
 
-def _check_terms(system: FuzzySystem, signal: Input | Output, sugeno_index: int | None) -> None:
+def _check_terms(system: RuleBase, signal: Input | Output, sugeno_index: int | None) -> None:
     _limit(len(signal.terms), MAX_TERMS, "terms")
     for term in signal.terms:
         with _place(f"term '{term.name}'"):
@@ -114,7 +114,7 @@ def _check_set(term: Term) -> None:
         raise ValueError("a bell of zero width must have a positive slope")
 
 
-def _check_consequent(system: FuzzySystem, term: Term, output_index: int) -> None:
+def _check_consequent(system: RuleBase, term: Term, output_index: int) -> None:
     if term.shape not in _CONSEQUENTS:
         raise ValueError(
             f"a weighted average or sum needs constant, linear or formula terms, not '{term.shape}'"
@@ -130,7 +130,7 @@ def _check_consequent(system: FuzzySystem, term: Term, output_index: int) -> Non
                 raise ValueError(f"the formula reads '{name}', which is not an earlier output")
 
 
-def _check_rule(system: FuzzySystem, rule: Rule) -> None:
+def _check_rule(system: RuleBase, rule: Rule) -> None:
     _check_condition(system, rule.when, 1)
     if not rule.then:
         raise ValueError("it concludes nothing")
@@ -143,7 +143,7 @@ def _check_rule(system: FuzzySystem, rule: Rule) -> None:
             raise ValueError(f"NOT cannot apply to a consequent of Sugeno output '{output.name}'")
 
 
-def _check_condition(system: FuzzySystem, condition: Condition, depth: int) -> None:
+def _check_condition(system: RuleBase, condition: Condition, depth: int) -> None:
     _limit(depth, MAX_NESTING, "levels of nesting")
     if not isinstance(condition, Is):
         for part in (condition.part,) if isinstance(condition, Not) else condition.parts:

@@ -11,8 +11,8 @@ import numpy as np
 
 from fnc.base.arrays import Floats
 from fnc.models.branching import minimise
-from fnc.models.fuzzy import Input
 from fnc.models.probes import crossings, lattice, marks, stations
+from fnc.models.rulebase import Input
 from fnc.models.search import climb, scan
 
 # From the corners of boxes, each (inputs, boxes), to log2 of the least that each level can be in

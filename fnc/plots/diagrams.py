@@ -1,8 +1,9 @@
 """A model's structure: layers of neurons, or a controller's blocks and what each one reads."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise, product
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.collections import LineCollection
@@ -12,12 +13,13 @@ from fnc.compiler.lower.premises import literals, rows_of
 from fnc.models.dynamic import Controller
 from fnc.models.dynamic.blocks import Basic
 from fnc.models.dynamic.composites import Composite
-from fnc.models.dynamic.controller import Block
+from fnc.models.dynamic.diagram import Block
 from fnc.models.dynamic.wiring import reads, signals
 from fnc.models.fuzzy import FuzzySystem
 from fnc.models.kinds import Model
 from fnc.models.neural import ClusterNetworks, FuzzyNetwork
 from fnc.models.neural.layers import Perceptron
+from fnc.models.registry import registered
 from fnc.plots.canvas import BLUE, GREEN, INK, MUTED, ORANGE, blank, colour, plain
 from fnc.plots.parts import require_static
 
@@ -25,31 +27,44 @@ _MOST_NODES, _MOST_BLOCKS = 25, 48
 
 
 @dataclass(frozen=True)
-class _Layer:
+class Layer:
     title: str
     count: int
     links: set[tuple[int, int]] | None = None  # (earlier node, own node); by default, all
     names: Sequence[str] = ()
 
 
+class Drawing(NamedTuple):
+    figure: Figure
+    caption: str
+
+
 def structure(model: Model) -> Figure:
     """The model as a network or, for a controller with memory, as wired blocks."""
-    if isinstance(model, Controller):
-        return _wiring(model)
-    part = require_static(model)
-    inputs, outputs = ([signal.name for signal in side] for side in (part.inputs, part.outputs))
-    if isinstance(part, FuzzySystem):
-        inner = _fuzzy(part)
-    elif isinstance(part, FuzzyNetwork):
-        inner = _network(part)
-    else:
-        assert isinstance(part, ClusterNetworks)
-        inner = _clusters(part)
-    last = _Layer("outputs", len(outputs), inner[-1].links, outputs)
-    return _layers([_Layer("inputs", len(inputs), names=inputs), *inner[:-1], last])
+    return drawing(model).figure
 
 
-def _fuzzy(system: FuzzySystem) -> list[_Layer]:
+def drawing(model: Model) -> Drawing:
+    draw: Callable[[Model], Drawing] = registered(model.kind, "diagram")
+    return draw(model)
+
+
+def of_main_part(model: Model) -> Drawing:
+    return drawing(require_static(model))
+
+
+def of_rules(system: FuzzySystem) -> Drawing:
+    return as_network(system, _fuzzy(system))
+
+
+def as_network(model: Model, inner: list[Layer]) -> Drawing:
+    """`inner` holds every layer after the inputs. The last is that of the outputs."""
+    inputs, outputs = ([signal.name for signal in side] for side in (model.inputs, model.outputs))
+    first, last = Layer("inputs", len(inputs), names=inputs), replace(inner[-1], names=outputs)
+    return Drawing(_layers([first, *inner[:-1], last]), "The model as a network.")
+
+
+def _fuzzy(system: FuzzySystem) -> list[Layer]:
     """Every layer after the inputs."""
     terms = [(i, k) for i, signal in enumerate(system.inputs) for k in range(len(signal.terms))]
     sets = [(i, k) for i, signal in enumerate(system.outputs) for k in range(len(signal.terms))]
@@ -64,14 +79,14 @@ def _fuzzy(system: FuzzySystem) -> list[_Layer]:
     concludes = {(r.rule, set_at[then.output, then.term]) for r in rows for then in r.then.values()}
     is_sugeno = all(output.is_sugeno for output in system.outputs)
     return [
-        _Layer("terms", len(terms), {(i, n) for (i, _), n in term_at.items()}),
-        _Layer("rules", len(system.rules), tests),
-        _Layer("consequents" if is_sugeno else "output terms", len(sets), concludes),
-        _Layer("outputs", len(system.outputs), {(n, i) for (i, _), n in set_at.items()}),
+        Layer("terms", len(terms), {(i, n) for (i, _), n in term_at.items()}),
+        Layer("rules", len(system.rules), tests),
+        Layer("consequents" if is_sugeno else "output terms", len(sets), concludes),
+        Layer("outputs", len(system.outputs), {(n, i) for (i, _), n in set_at.items()}),
     ]
 
 
-def _network(model: FuzzyNetwork) -> list[_Layer]:
+def of_network(model: FuzzyNetwork) -> Drawing:
     """With several outputs, the layers of the first one's head."""
     layers, head = _fuzzy(model.system)[:3], model.heads[0]
     if stage := head.modules:
@@ -81,35 +96,35 @@ def _network(model: FuzzyNetwork) -> list[_Layer]:
         read = {(starts[h.input] + k, n) for n, m in modules for h in m.halves for k in h.lines}
         given = {(n, m.first + k) for n, m in modules for k in range(len(m.thresholds))}
         layers = [
-            _Layer("samples" if model.samples else "terms", starts[-1], lines),
-            _Layer("rule modules", len(modules), read),
-            _Layer("levels", stage.neurons, given),
+            Layer("samples" if model.samples else "terms", starts[-1], lines),
+            Layer("rule modules", len(modules), read),
+            Layer("levels", stage.neurons, given),
         ]
     if model.fused:
         inputs, variables = range(len(model.inputs)), range(len(model.system.inputs))
         links = {(i, k) for i in inputs for k in variables if k == i or k not in inputs}
-        layers.insert(0, _Layer("with fused", len(variables), links))
+        layers.insert(0, Layer("with fused", len(variables), links))
     if isinstance(head.defuzzifier, Perceptron):
-        layers += [_Layer("sigmoids", len(each.biases)) for each in head.defuzzifier.layers[:-1]]
-    return [*layers, _Layer("outputs", len(model.outputs))]
+        layers += [Layer("sigmoids", len(each.biases)) for each in head.defuzzifier.layers[:-1]]
+    return as_network(model, [*layers, Layer("outputs", len(model.outputs))])
 
 
-def _clusters(model: ClusterNetworks) -> list[_Layer]:
+def of_clusters(model: ClusterNetworks) -> Drawing:
     """The rules' networks stand side by side. A shallower one has no node in the last layers."""
-    layers: list[_Layer] = []
+    layers: list[Layer] = []
     before: list[range] = []
     for depth in range(deepest := max(len(network.layers) for network in model.memberships)):
         sizes = [sum(len(a.biases) for a in n.layers[depth : depth + 1]) for n in model.memberships]
         nodes = [range(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
         links = {link for pair in zip(before, nodes, strict=False) for link in product(*pair)}
         layers.append(
-            _Layer("memberships" if depth == deepest - 1 else "sigmoids", sum(sizes), links)
+            Layer("memberships" if depth == deepest - 1 else "sigmoids", sum(sizes), links)
         )
         before = nodes
-    return [*layers, _Layer("outputs", len(model.outputs))]
+    return as_network(model, [*layers, Layer("outputs", len(model.outputs))])
 
 
-def _layers(layers: list[_Layer]) -> Figure:
+def _layers(layers: list[Layer]) -> Figure:
     layers = [layer for layer in layers if layer.count]
     shown = [min(layer.count, _MOST_NODES) for layer in layers]
     height = 1.5 + 0.14 * max(shown)
@@ -124,7 +139,7 @@ def _layers(layers: list[_Layer]) -> Figure:
         size = 10 if shown[k] < 15 else 8
         axes.plot(np.full(shown[k], xs[k]), ys[k], "o", color=colour(k), mec="white", ms=size)
         is_grouped = shown[k] < layer.count
-        count = f"{layer.count:,}" + ", grouped" * is_grouped
+        count = f"{layer.count:,}, grouped" if is_grouped else f"{layer.count:,}"
         axes.text(xs[k], height - 0.3, layer.title, ha="center", color=INK, fontsize=10)
         axes.text(xs[k], height - 0.48, count, ha="center", color=MUTED, fontsize=9)
         for name, y in zip(() if is_grouped else layer.names, ys[k], strict=False):
@@ -134,7 +149,7 @@ def _layers(layers: list[_Layer]) -> Figure:
     return figure
 
 
-def _grouped(earlier: _Layer, layer: _Layer) -> list[tuple[int, int]]:
+def _grouped(earlier: Layer, layer: Layer) -> list[tuple[int, int]]:
     """The links between dots. In a large layer, a dot stands for several neighbouring nodes."""
     m, n = (min(each.count, _MOST_NODES) for each in (earlier, layer))
     if not layer.links:
@@ -142,7 +157,7 @@ def _grouped(earlier: _Layer, layer: _Layer) -> list[tuple[int, int]]:
     return sorted({(a * m // earlier.count, b * n // layer.count) for a, b in layer.links})
 
 
-def _wiring(model: Controller) -> Figure:
+def of_blocks(model: Controller) -> Drawing:
     """A row for each signal, in the order of computing. An arc joins it to each that it reads."""
     outputs = {output.name for output in model.outputs}
     rows = [(signal.name, "input") for signal in model.inputs]
@@ -170,7 +185,8 @@ def _wiring(model: Controller) -> Figure:
     if count < len(rows):
         axes.text(0.44, count + 0.2, f"and {len(rows) - count} more", color=MUTED, fontsize=9)
     axes.set(xlim=(0, 1), ylim=(count + 0.5, -1.5))
-    return figure
+    caption = "The blocks in order. An arc joins each to what it reads; orange arcs feed back."
+    return Drawing(figure, caption)
 
 
 def _parts(block: Block, period: float) -> list[Basic]:

@@ -8,12 +8,11 @@ from numpy.typing import ArrayLike
 
 from fnc.base.arrays import Floats
 from fnc.base.errors import InputError
-from fnc.models.dynamic import Controller
 from fnc.models.inference import as_rows
-from fnc.models.kinds import Model
+from fnc.models.kinds import Model, StaticModel
 from fnc.models.narx import Narx
 from fnc.plots.canvas import BLUE, INK, MOST_OUTPUTS, MUTED, ORANGE, legend, panels, plain, titled
-from fnc.plots.parts import answers, slice_of
+from fnc.plots.parts import slice_of
 from fnc.plots.runs import trace
 
 if TYPE_CHECKING:
@@ -48,7 +47,7 @@ def history(training: "Training") -> Figure:
 
 def fit(model: Model, rows: Rows, test: Rows | None = None) -> Figure:
     """The model against measurements, each a pair (inputs, outputs). A plant runs free on them."""
-    if isinstance(model, Controller):
+    if not isinstance(model, StaticModel | Narx):
         raise InputError(f"'{model.name}' is a controller with memory: see `loop` or `response`")
     given = ("training", rows, BLUE), ("test", test, ORANGE)
     sets = [(label, *_checked(model, pair), colour) for label, pair, colour in given if pair]
@@ -66,7 +65,7 @@ def fit(model: Model, rows: Rows, test: Rows | None = None) -> Figure:
     for index, (axes, output) in enumerate(zip(found, outputs, strict=True)):
         if is_curve:
             line = slice_of(model).points
-            axes.plot(line, answers(model, line)[:, index], color=INK, label="model")
+            axes.plot(line, model.surface(line)[:, index], color=INK, label="model")
             axes.set(xlabel=titled(model.inputs[0]), ylabel=titled(output))
         else:
             axes.axline((output.middle, output.middle), slope=1, color=INK, linewidth=1)

@@ -11,10 +11,8 @@ from numpy.typing import ArrayLike
 
 from fnc.base.arrays import Floats
 from fnc.base.errors import InputError
-from fnc.models.dynamic import DynamicModel
 from fnc.models.inference import as_rows
-from fnc.models.kinds import Model
-from fnc.models.static import StaticModel
+from fnc.models.kinds import Model, StaticModel
 from fnc.plots.canvas import (
     BLUE,
     FAINT,
@@ -29,7 +27,7 @@ from fnc.plots.canvas import (
     titled,
 )
 from fnc.plots.learning import thinned
-from fnc.plots.parts import Slice, answers, require_static, slice_of
+from fnc.plots.parts import Slice, require_static, slice_of
 
 if TYPE_CHECKING:
     from fnc.compiler.library.contents import Library
@@ -45,7 +43,7 @@ def surface(model: Model, data: ArrayLike | None = None) -> Figure:
     """
     part = require_static(model)
     cut = slice_of(part, None if data is None else as_rows(part, data))
-    values = answers(part, cut.points)
+    values = part.surface(cut.points)
     figure, found = _maps(part, cut, len(part.outputs))
     for axes, output, column in zip(found, part.outputs, values.T, strict=False):
         z = cut.shaped(column)
@@ -98,7 +96,7 @@ def quantisation(library: "Library") -> Figure:
     from fnc.compiler.reference import Reference
 
     model, lowered, limit = library.model, library.lowered, library.manifest.tolerance_percent
-    if isinstance(model, DynamicModel):
+    if not isinstance(model, StaticModel):
         raise InputError(f"'{model.name}' has memory, so its error shows in time: see `response`")
     cut = slice_of(model, meant_by(lowered.inputs, library.data))
     codes = to_codes(lowered.inputs, cut.points)

@@ -38,7 +38,7 @@ def with_terms(system: FuzzySystem) -> list[Input | Output]:
 
 def terms(model: Model, before: Model | None = None) -> Figure:
     """Each variable's terms. Those of `before`, such as a training's initial model, are dashed."""
-    system, earlier = rule_base(model), before and rule_base(before)
+    system, earlier = rule_base(model), rule_base(before) if before else None
     if not (signals := with_terms(system) if system else []):
         raise InputError(f"'{model.name}' has no terms to draw")
     old = {signal.name: signal.terms for signal in with_terms(earlier)} if earlier else {}

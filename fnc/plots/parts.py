@@ -1,62 +1,31 @@
 """Which part of a model a picture shows."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fnc.base.arrays import Floats
 from fnc.base.errors import InputError
-from fnc.models.dynamic import Controller
-from fnc.models.dynamic.blocks import Static
 from fnc.models.fuzzy import FuzzySystem
-from fnc.models.inference import infer
-from fnc.models.kinds import Model
-from fnc.models.narx import Narx
-from fnc.models.neural import DecisionTable, FuzzyNetwork
-from fnc.models.static import StaticModel
+from fnc.models.kinds import Model, StaticModel
 
 # Points along an input. The gaps are prime in number, so as not to keep step with a table's.
 _ALONG_ONE, _ALONG_TWO, _ALONG_TWO_IF_LARGE = 998, 68, 24
 _LARGE = 5000  # rules times inputs
 
 
-def static_part(model: Model) -> StaticModel | None:
-    """The model itself, a plant's map, or a controller's block with the most conclusions."""
-    if isinstance(model, Narx):
-        return model.system
-    if not isinstance(model, Controller):
-        return model.original if isinstance(model, DecisionTable) else model
-    found = [static_part(block.model) for block in model.blocks if isinstance(block, Static)]
-    return max(filter(None, found), key=_conclusions, default=None)
-
-
-def _conclusions(model: StaticModel) -> int:
-    return sum(len(rule.then) for rule in getattr(model, "rules", ()))
-
-
 def rule_base(model: Model) -> FuzzySystem | None:
-    part = static_part(model)
-    if isinstance(part, FuzzyNetwork):
-        return part.system
-    return part if isinstance(part, FuzzySystem) else None
+    """That of the main part. The interface lies below FuzzySystem, so it names only its base."""
+    part = model.main_part()
+    return cast(FuzzySystem | None, next(iter(part.rule_bases() if part else ()), None))
 
 
 def require_static(model: Model) -> StaticModel:
-    if (part := static_part(model)) is None:
+    if (part := model.main_part()) is None:
         raise InputError(f"'{model.name}' has no block that maps inputs to outputs, to be drawn")
     return part
-
-
-def answers(model: StaticModel, x: Floats) -> Floats:
-    """The outputs for each row on its own; NaN where no rule fires."""
-    if isinstance(model, DecisionTable):
-        return answers(model.original, x)
-    if isinstance(model, FuzzySystem):
-        found = infer(model, x)
-        return np.where(found.fired, found.values, np.nan)
-    return np.where(np.isnan(model.answers(x)), np.nan, model.evaluate(x, in_time=False))
 
 
 @dataclass(frozen=True)
@@ -85,7 +54,7 @@ def slice_of(model: StaticModel, data: Floats | None = None) -> Slice:
     centre, chosen = centre.clip(low, high), list(range(len(low)))
     if len(chosen) > 2:
         chosen = sorted(np.argsort(-_influence(model, centre), kind="stable")[:2].tolist())
-    is_large = len(getattr(model, "rules", ())) * len(low) > _LARGE
+    is_large = sum(len(each.rules) for each in model.rule_bases()) * len(low) > _LARGE
     count = _ALONG_ONE if len(chosen) == 1 else _ALONG_TWO_IF_LARGE if is_large else _ALONG_TWO
     return Slice(chosen, [np.linspace(low[i], high[i], count) for i in chosen], centre)
 
@@ -95,6 +64,6 @@ def _influence(model: StaticModel, centre: Floats) -> Floats:
     sweeps = np.tile(centre, (len(centre), 9, 1))
     for index, signal in enumerate(model.inputs):
         sweeps[index, :, index] = np.linspace(*signal.range, 9)
-    values = answers(model, sweeps.reshape(-1, len(centre))).reshape(len(centre), 9, -1)
+    values = model.surface(sweeps.reshape(-1, len(centre))).reshape(len(centre), 9, -1)
     moves = np.fmax.reduce(values, axis=1) - np.fmin.reduce(values, axis=1)
     return np.nansum(moves / [output.span for output in model.outputs], axis=1)

@@ -8,9 +8,8 @@ from matplotlib.figure import Figure
 
 from fnc.base.arrays import Floats
 from fnc.base.errors import InputError
-from fnc.models.dynamic import Controller
+from fnc.models.dynamic import DynamicModel
 from fnc.models.kinds import Model
-from fnc.models.narx import Narx
 from fnc.models.readings import respond
 from fnc.plots.canvas import (
     BLUE,
@@ -69,7 +68,7 @@ def loop(run: "Run", pid: "Trace | None" = None, model: Model | None = None) -> 
             trace(middle, traces[form].command, own.period_s, **style)
     shared = min(len(own.output), len(traces["float"].output))
     trace(bottom, own.output[:shared] - traces["float"].output[:shared], own.period_s, color=GREEN)
-    in_samples = isinstance(model, Controller) and not model.period_s
+    in_samples = model and model.is_dynamic and not model.period_s
     top.set_ylabel(titled(model.inputs[-1].replace(name="output")) if model else "output")
     middle.set_ylabel(titled(model.outputs[0]) if model else "command")
     bottom.set(xlabel="sample" if in_samples else "time (s)", ylabel="C − float")
@@ -82,13 +81,12 @@ def response(model: Model, library: "Library | None" = None) -> Figure:
 
     With the model's `library`, the integer program runs beside it.
     """
-    if not isinstance(model, Controller | Narx):
+    if not isinstance(model, DynamicModel):
         raise InputError(f"'{model.name}' has no memory, so it has no response: see `surface`")
     count, period = len(model.inputs), model.period_s
     delays = np.arange(count) * (_HOLD // 2) // max(count - 1, 1)
     shares = _LEVELS[(np.arange(_HOLD * len(_LEVELS))[:, None] - delays).clip(0) // _HOLD]
-    limits = model.logged.input_limits if isinstance(model, Narx) else None
-    low, high = np.array(limits or [signal.range for signal in model.inputs]).T
+    low, high = np.array(model.usual_inputs()).T
     x = low + shares * (high - low)
     figure, found = _stacked([2, 1.1, 1] if library else [2, 1.1])
     for index, signal in enumerate(model.inputs[:4]):

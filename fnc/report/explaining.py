@@ -19,6 +19,7 @@ from fnc.models import inference
 from fnc.models.fuzzy import FuzzySystem
 from fnc.models.kinds import Model
 from fnc.models.readings import respond
+from fnc.models.registry import registered
 from fnc.models.shapes import grade
 
 _FAINT = 1e-6  # of the strongest rule; fainter ones are counted, not listed
@@ -34,13 +35,23 @@ def explanation(model: Model, lowered: Lowered, x: Floats) -> str:
             lines.append(_line(value, None, f"{port.name} (a failed sensor)"))
         else:
             lines.append(_line(value, float(port.meaning(code)), f"{port.name} (code {code})"))
-    if isinstance(model, FuzzySystem) and not result[len(values)] & INPUT_FAULT:
-        lines += _FuzzyExplainer(model, lowered, reference, x).lines()
+    if not result[len(values)] & INPUT_FAULT:
+        lines += registered(model.kind, "explainer")(model, lowered, reference, x)
     lines.append("Outputs")
     for port, value, code in zip(lowered.outputs, values, result, strict=False):
         lines.append(_line(value, float(port.value(code)), f"{port.name} (code {code})"))
     raised = [name for flag, name in FLAG_NAMES.items() if result[len(values)] & flag]
     return "\n".join([*lines, f"Flags: {', '.join(raised) or 'none'}"])
+
+
+def no_stages(model: Model, lowered: Lowered, reference: Reference, x: Floats) -> list[str]:
+    return []
+
+
+def fuzzy_stages(
+    model: FuzzySystem, lowered: Lowered, reference: Reference, x: Floats
+) -> list[str]:
+    return list(_FuzzyExplainer(model, lowered, reference, x).lines())
 
 
 def _line(exact: float, fixed: float | None, label: str) -> str:

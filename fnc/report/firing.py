@@ -16,7 +16,6 @@ from fnc.compiler.lower.context import Context
 from fnc.compiler.lower.fuzzy import FuzzyLowering
 from fnc.compiler.lower.grades import Logarithms
 from fnc.compiler.lower.interface import fields_of
-from fnc.compiler.lower.kinds import lower_block
 from fnc.compiler.lower.neural.network import with_fused
 from fnc.compiler.lower.plan import WIDE, Plan, Survey
 from fnc.compiler.lower.quantity import Quantity
@@ -45,7 +44,7 @@ def firing_program(system: FuzzySystem, ports: tuple[Port, ...]) -> Firing:
     with b.entry("eval", "The strength of each rule.") as entry:
         entry.result = flags = b.shared("flags", initial=0)
         inputs = [Quantity.of_port(_code(b, port), port) for port in ports]
-        context = Context(b, plan, flags, lower_block)
+        context = Context(b, plan, flags)
         values = with_fused(context, system, inputs, fields := fields_of(system))
         grades, rules = _RuleLowering(context, system, values, fields).lower_rules()
     return Firing(Source(*simplified(b.program()), "firing"), rules, 2**grades.point, grades.top)

@@ -1,10 +1,9 @@
 """A model as a notebook shows it."""
 
-from fnc import plots
 from fnc.base.templating import render
-from fnc.models.dynamic import Controller
 from fnc.models.kinds import Model
 from fnc.plots.canvas import shortened
+from fnc.plots.diagrams import drawing
 from fnc.report.pictures import model_items, picture
 from fnc.report.tables import bounded
 
@@ -19,7 +18,5 @@ def model_html(model: object) -> str | None:
         for signal in signals
     )
     signals = bounded(f"{shortened(model.name)} ({model.kind})", ("Signal", "", "Range"), rows)
-    wiring = (
-        [picture(plots.structure(model), "The blocks.")] if isinstance(model, Controller) else []
-    )
+    wiring = [picture(*drawing(model))] if model.is_dynamic else []
     return render("report/notebook.html.j2", items=[signals, *wiring, *model_items(model)])

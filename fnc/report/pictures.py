@@ -8,12 +8,10 @@ from matplotlib.figure import Figure
 
 from fnc import plots
 from fnc.base.arrays import Floats
-from fnc.models.dynamic import DynamicModel
 from fnc.models.kinds import Model
-from fnc.models.neural import FuzzyNetwork
 from fnc.plots.canvas import MOST_OUTPUTS, saved, shortened
 from fnc.plots.memberships import with_terms
-from fnc.plots.parts import rule_base, static_part
+from fnc.plots.parts import rule_base
 from fnc.report.tables import Table, bounded, rule_table
 
 _LARGEST_SVG = 400_000  # bytes; a busier figure is smaller as pixels
@@ -38,22 +36,23 @@ def picture(figure: Figure, caption: str) -> Picture:
 
 def first_outputs(model: Model) -> str:
     count = len(model.outputs)
-    return f" The first {MOST_OUTPUTS} of {count} outputs are drawn." * (count > MOST_OUTPUTS)
+    return (
+        f" The first {MOST_OUTPUTS} of {count} outputs are drawn." if count > MOST_OUTPUTS else ""
+    )
 
 
 def model_items(
     model: Model, before: Model | None = None, data: Floats | None = None
 ) -> Iterator[Item]:
     """The terms, the rules and the surface. `data` are rows of inputs of the static part."""
-    if not (part := static_part(model)):
+    if not (part := model.main_part()):
         return
-    inside = f" of “{shortened(part.name)}”" if isinstance(model, DynamicModel) else ""
+    inside = f" of “{shortened(part.name)}”" if model.is_dynamic else ""
     if system := rule_base(model):
         if with_terms(system):
             trained = " Dashed: before training." if before else ""
             yield picture(plots.terms(model, before), f"The terms{inside}.{trained}")
-        if isinstance(part, FuzzyNetwork) and part.fused:
-            sums = ((each.name, each.formula(part.inputs)) for each in part.fused)
+        if sums := part.fused_inputs().items():
             yield bounded("The fused inputs", ("Input", "The sum, held within its range"), sums)
         yield rule_table(system)
     along = " along the two inputs that move it most" if part.inputs[2:] else ""

@@ -7,9 +7,11 @@ from itertools import count, islice
 from fnc import plots
 from fnc.control import Ports, Running, pid
 from fnc.loop import Trace, run_loop
+from fnc.loop.controllers import require_loop
 from fnc.loop.defaults import default_scenarios
-from fnc.models.dynamic import Controller, DynamicModel
+from fnc.models.dynamic import Controller
 from fnc.plots.canvas import shortened
+from fnc.plots.diagrams import drawing
 from fnc.report.pictures import Item, first_outputs, model_items, picture
 from fnc.report.summary import Build
 from fnc.report.tables import format_table, loop_table, port_table
@@ -37,9 +39,9 @@ def sections(build: Build) -> list[Section | Viewer]:
 
 
 def _loop(build: Build) -> Iterator[Item]:
-    model = build.library.model
-    if not (build.simulation and isinstance(model, Controller)):
+    if not build.simulation:
         return
+    model = require_loop(build.library.model)
     for number, run in enumerate(islice(build.simulation.runs, _MOST_TABLED)):
         rival = _pid_run(build, model, run.name) if number < _MOST_DRAWN else None
         name = f"Scenario “{shortened(run.name)}”"
@@ -87,7 +89,7 @@ def _training(build: Build) -> Iterator[Item]:
         if len(rows.x) > 1:
             seen = " The rows are projected onto two inputs, so more is far than shows here."
             caption = "Where the model extrapolates: any inputs beyond or far from the rows are "
-            caption += "hatched." + seen * (len(model.inputs) > 2)
+            caption += "hatched." + (seen if len(model.inputs) > 2 else "")
             yield picture(plots.extrapolation(model, rows.x), caption)
     if source.training and len(source.training.history) > 1:
         yield picture(plots.history(source.training), "The error as training went on.")
@@ -97,15 +99,12 @@ def _model(build: Build) -> Iterator[Item]:
     source, model = build.source, build.library.model
     before = source.training.initial_model if source.training else None
     yield from model_items(model, before, source.training_rows.x if source.training_rows else None)
-    caption = "The model as a network."
-    if isinstance(model, Controller):
-        caption = "The blocks in order. An arc joins each to what it reads; orange arcs feed back."
-    yield picture(plots.structure(model), caption)
+    yield picture(*drawing(model))
 
 
 def _fixed_point(build: Build) -> Iterator[Item]:
     library = build.library
-    if not isinstance(library.model, DynamicModel):
+    if not library.model.is_dynamic:
         caption = (
             "The error of the integer program against the float model, as the tolerance "
             "measures it, on a grid. The verdict's worst error comes from many more points."

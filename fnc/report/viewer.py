@@ -13,12 +13,11 @@ from fnc.compiler.library.contents import Library, make_library
 from fnc.compiler.lower.plan import OutOfReachError
 from fnc.compiler.lower.premises import literals, rows_of
 from fnc.compiler.ports import FLAG_NAMES, Port
-from fnc.models.dynamic import Controller, DynamicModel
 from fnc.models.fuzzy import FuzzySystem, Input
 from fnc.models.sentences import rule_text
 from fnc.plots.canvas import COLOURS, shortened
 from fnc.plots.memberships import outline
-from fnc.plots.parts import rule_base, static_part
+from fnc.plots.parts import rule_base
 from fnc.report.firing import firing_program
 from fnc.report.wasm import wasm_module
 
@@ -39,12 +38,12 @@ def viewers(library: Library) -> Iterator[Viewer]:
     """One of the library's C and, for a model with memory, one of the rules inside."""
     model, system = library.model, rule_base(library.model)
     own = "The outputs come from this library's C, compiled to WebAssembly."
-    if not isinstance(model, DynamicModel):
+    if not model.is_dynamic:
         yield _viewer("Rule viewer" if system else "Viewer", own, library, system)
         return
     held = "It starts from init, and the inputs are held: no loop is closed."
     yield _viewer("Step viewer", f"{own} {held}", library, None)
-    part, manifest = static_part(model), library.manifest
+    part, manifest = model.main_part(), library.manifest
     if system and part and 1 < len(system.rules) <= _MOST_IN_BLOCK // len(system.inputs):
         with suppress(FncError):  # on its own, the block may not meet the tolerance
             block = make_library(part, "block", manifest.target, manifest.tolerance_percent)
@@ -68,7 +67,7 @@ def _viewer(title: str, note: str, library: Library, system: FuzzySystem | None)
             if firing
             else "The strengths of these rules are not shown; fnc eval --explain lists them."
         )
-    is_dynamic, count = isinstance(library.model, DynamicModel), len(lowered.inputs)
+    count = len(lowered.inputs)
     inputs = [
         _port(port) | {"start": start} | (_terms(system.inputs[i], count) if system else {})
         for i, (port, start) in enumerate(zip(lowered.inputs, _start(library), strict=True))
@@ -78,7 +77,7 @@ def _viewer(title: str, note: str, library: Library, system: FuzzySystem | None)
         "inputs": inputs,
         "outputs": [_port(port) for port in lowered.outputs],
         "flags": FLAG_NAMES,
-        "samples": 200 if is_dynamic else 0,
+        "samples": 200 if library.model.is_dynamic else 0,
         "firing": firing,
         "colours": COLOURS,
     }
@@ -92,7 +91,7 @@ def _start(library: Library) -> list[int]:
     if len(library.data) and not library.model.has_memory:
         return np.median(library.data, axis=0).clip(low, high).astype(int).tolist()
     # A controller would saturate with its reference held far from its measurement.
-    shares = [0.505, 0.5] if isinstance(library.model, Controller) else [0.6, 0.45]
+    shares = [0.505, 0.5] if library.model.is_dynamic else [0.6, 0.45]
     return np.rint(low + np.resize(shares, len(ports)) * (high - low)).astype(int).tolist()
 
 

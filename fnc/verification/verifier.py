@@ -8,7 +8,6 @@ import numpy as np
 
 from fnc.compiler.accuracy.audit import audit
 from fnc.compiler.library.contents import Library
-from fnc.models.dynamic import DynamicModel
 from fnc.verification.cases import job_for
 from fnc.verification.comparison import Comparison
 from fnc.verification.endurance import STEPS, endure
@@ -37,7 +36,7 @@ def verify_library(
         )
         comparison.problems += accuracy.problems
         long_run = None
-        if isinstance(library.model, DynamicModel):
+        if library.model.is_dynamic:
             long_run = 0
             if not comparison.mismatches:
                 comparison.mismatches, problems = endure(job, library, np.random.default_rng(1))

@@ -122,7 +122,7 @@ def test_a_controller_survives_its_file(tmp_path):
     model = control.master_slave(PORTS.replace(rate=3), plane(), line(-1, 1))
     save(model, tmp_path / "m.json")
     assert fnc.load(tmp_path / "m.json") == model
-    assert [system.name for system in model.fuzzy_systems()] == ["plane", "line"]
+    assert [system.name for system in model.rule_bases()] == ["plane", "line"]
 
 
 @pytest.mark.parametrize(

@@ -12,15 +12,14 @@ from fnc.base.arrays import Ints
 from fnc.base.defaults import TOLERANCE
 from fnc.base.errors import VerificationError
 from fnc.compiler.accuracy.audit import audit
+from fnc.compiler.accuracy.kinds import study_of
 from fnc.compiler.accuracy.sizing import size
 from fnc.compiler.accuracy.study import Miss, Sized
 from fnc.compiler.accuracy.vectors import random_codes
 from fnc.compiler.emit.ctypes import narrowest
-from fnc.compiler.lower.neural.table import entry_bytes
 from fnc.compiler.reference import Reference
-from fnc.models.fuzzy import FuzzySystem
-from fnc.models.kinds import Model
-from fnc.models.neural.table import MAX_TABLE_INPUTS, DecisionTable, Tabulated
+from fnc.models.kinds import Model, StaticModel
+from fnc.models.neural.table import MAX_TABLE_INPUTS, DecisionTable
 
 _SLOW = 1500  # operations for each output: about a millisecond on an Uno
 _SMALL_TABLE, _LARGE_TABLE = 5000, 24_000  # bytes
@@ -34,15 +33,15 @@ KnownInputs = Callable[["Form"], Ints]
 
 @dataclass(frozen=True, eq=False)
 class Form:
-    kind: str
+    label: str
     model: Model  # what was lowered: the user's model, or a table of it
     sized: Sized
     size: Callable[[Sequence[Miss]], Sized]  # sizes it again, clear of these misses
 
     @staticmethod
-    def of(kind: str, model: Model, tolerance: float, **choices: Any) -> "Form":
+    def of(label: str, model: Model, tolerance: float, **choices: Any) -> "Form":
         again = partial(size, model, tolerance, **choices)
-        return Form(kind, model, again(), again)
+        return Form(label, model, again(), again)
 
     @property
     def table_bytes(self) -> int:
@@ -55,9 +54,8 @@ class Form:
 
     @property
     def description(self) -> str:
-        has_bytes = isinstance(self.model, DecisionTable) and entry_bytes(self.sized.plan, 0) == 1
-        words = "32-bit" if self.is_wide else "8-bit" if has_bytes else "16-bit"
-        return f"{self.kind}, in {words} words, with {self.table_bytes:,} bytes of tables"
+        bits = study_of(self.model).word_bits(self.sized.plan)
+        return f"{self.label}, in {bits}-bit words, with {self.table_bytes:,} bytes of tables"
 
     def work(self) -> float:
         """The reference's mean operations for a call: a guide to speed that needs no compiler."""
@@ -82,7 +80,7 @@ def usual_form(model: Model, tolerance: float, known: KnownInputs | None = None)
 def all_forms(model: Model, tolerance: float, known: KnownInputs | None = None) -> Iterator[Form]:
     """Every form that passes its audit, the usual one first."""
     yield (usual := usual_form(model, tolerance, known))
-    for form in _others(usual, model, tolerance) if isinstance(model, Tabulated) else ():
+    for form in _others(usual, model, tolerance) if model.can_be_tabulated else ():
         with suppress(VerificationError):
             yield _audited(form, model, tolerance, known)
 
@@ -107,12 +105,12 @@ def _audited(form: Form, model: Model, tolerance: float, known: KnownInputs | No
 
 def _preferred(model: Model, tolerance: float) -> Iterator[Form]:
     try:
-        rules = Form.of(_kind(model), model, tolerance)
+        rules = Form.of(model.label, model, tolerance)
     except VerificationError:
         if curve := _curve(model, tolerance, _LARGE_TABLE):
             yield curve
         raise
-    if isinstance(model, Tabulated):
+    if model.can_be_tabulated:
         is_slow = rules.work() > _SLOW * len(model.outputs)
         if is_slow or tolerance > 2 * TOLERANCE / 100:
             most = max(_LARGE_TABLE // 2 if is_slow else _SMALL_TABLE, rules.table_bytes)
@@ -123,26 +121,20 @@ def _preferred(model: Model, tolerance: float) -> Iterator[Form]:
 
 
 def _others(usual: Form, model: Model, tolerance: float) -> Iterator[Form]:
-    kind = _kind(model)
     with suppress(VerificationError):
         rules = usual
-        if usual.kind != kind:
-            yield (rules := Form.of(kind, model, tolerance))
+        if usual.label != model.label:
+            yield (rules := Form.of(model.label, model, tolerance))
         for haste, aim in ((_HASTE, "speed"), (1 / _HASTE, "size")):
-            yield Form.of(f"{kind}, tuned for {aim}", model, tolerance, haste=haste)
+            yield Form.of(f"{model.label}, tuned for {aim}", model, tolerance, haste=haste)
         if table := _table(rules, tolerance, _LARGE_TABLE):
             yield table
-
-
-def _kind(model: Model) -> str:
-    kinds = {"fuzzy": "rules", "table": "a decision table", "network": "networks"}
-    return kinds.get(model.kind, "blocks")
 
 
 def _curve(model: Model, tolerance: float, most_bytes: int) -> Form | None:
     """A table for a fuzzy system of one input. It can follow jumps and holes."""
     with suppress(VerificationError):
-        if isinstance(model, FuzzySystem) and len(model.inputs) == 1:
+        if study_of(model).has_curve_form and len(model.inputs) == 1:
             form = Form.of("a table", model, tolerance, tabulated=True)
             return form if form.table_bytes <= most_bytes else None
     return None
@@ -150,7 +142,7 @@ def _curve(model: Model, tolerance: float, most_bytes: int) -> Form | None:
 
 def _table(rules: Form, tolerance: float, most_bytes: int) -> Form | None:
     model = rules.model
-    assert isinstance(model, Tabulated)
+    assert isinstance(model, StaticModel)
     if curve := _curve(model, tolerance, most_bytes):
         return curve
     # A grid can neither follow a jump nor say that no rule fired.
@@ -160,5 +152,5 @@ def _table(rules: Form, tolerance: float, most_bytes: int) -> Form | None:
     with suppress(VerificationError):
         if is_small and is_smooth and not (has_holes or model.has_memory):
             table = DecisionTable(name=model.name, original=model, most_bytes=most_bytes)
-            return Form.of("a decision table", table, tolerance)
+            return Form.of(table.label, table, tolerance)
     return None

@@ -27,6 +27,7 @@ TIE_SHARE = 2.0**-12  # strengths this close are as good as equal
 
 class FuzzyStudy(Study):
     model: FuzzySystem
+    has_curve_form = True
 
     def values(self, x: Floats) -> Floats:
         return inference.infer(self.model, x).values

@@ -10,8 +10,8 @@ from fnc.compiler.accuracy.study import Gauge, Study
 from fnc.compiler.accuracy.vectors import have_failed, meant_by, to_values
 from fnc.compiler.lower.interface import Lowered
 from fnc.compiler.ports import INPUT_FAULT
-from fnc.models.kinds import Model
 from fnc.models.search import climb
+from fnc.models.signals import HasPorts
 
 MOST_JUMPS = 0.01  # of random points. Jumps are thin; excuses over a wide area would hide a fault
 UNSAFE = 1.0  # the error that a wrong answer to a failed sensor counts as: the whole span
@@ -40,7 +40,7 @@ class Errors:
         return Errors(self.codes[rows], self.errors[rows], self.jumps[rows])
 
 
-def unsafe(model: Model, lowered: Lowered, codes: Ints, results: Ints) -> Bools:
+def unsafe(model: HasPorts, lowered: Lowered, codes: Ints, results: Ints) -> Bools:
     """As (rows, outputs): where a fault goes unflagged, is made up, or leaves an output unsafe.
 
     No tolerance applies. The safe value is the model's, and only its rounding to a code is allowed.

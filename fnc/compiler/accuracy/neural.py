@@ -9,10 +9,11 @@ import numpy as np
 from fnc.base.arrays import Floats, Ints
 from fnc.base.errors import VerificationError
 from fnc.compiler.accuracy.fuzzy import FuzzyStudy
+from fnc.compiler.accuracy.kinds import study_of
 from fnc.compiler.accuracy.study import RIM, TIE, Gauge, Study
 from fnc.compiler.ir.expressions import Const
 from fnc.compiler.lower.interface import input_ports
-from fnc.compiler.lower.neural.table import grid_for
+from fnc.compiler.lower.neural.table import entry_bytes, grid_for
 from fnc.compiler.lower.plan import Plan, Survey
 from fnc.compiler.lower.quantity import Quantity
 from fnc.models.bounds import log_grade_bounds
@@ -107,11 +108,15 @@ class TableStudy(Study):
         return [marks(signal) for signal in self.model.inputs]
 
     def spots(self) -> list[Floats]:
-        original = self.model.original
-        return (STUDIES | {"fuzzy": FuzzyStudy})[original.kind](original).spots()
+        return study_of(self.model.original).spots()
 
     def monotone_outputs(self) -> list[int]:
-        return sorted({trend.output for trend in getattr(self.model.original, "trends", ())})
+        return sorted({trend.output for rules in self.model.rule_bases() for trend in rules.trends})
+
+    def word_bits(self, plan: Plan) -> int:
+        if not plan.wide_outputs and entry_bytes(plan, 0) == 1:
+            return 8
+        return super().word_bits(plan)
 
     def plans(self, narrow: Plan) -> Iterator[Plan]:
         """Wider words cannot help a table that is full, so that is refused after the first plan."""
@@ -129,10 +134,3 @@ class TableStudy(Study):
                 "--tolerance, or a larger most_bytes. No table can follow a jump across its cells"
             )
         yield from wider
-
-
-STUDIES: dict[str, type[Study]] = {
-    "network": NetworkStudy,
-    "clusters": ClusterStudy,
-    "table": TableStudy,
-}

@@ -14,6 +14,7 @@ from fnc.compiler.ports import Port
 from fnc.models.kinds import Model
 from fnc.models.probes import lattice
 from fnc.models.search import extremes
+from fnc.models.signals import HasPorts
 
 JUMPS = (
     "",
@@ -47,6 +48,8 @@ Sizer = Callable[[Model, float], Sized]
 
 class Study:
     """This much suits any smooth model. Kinds that know more extend it."""
+
+    has_curve_form = False  # whether its lowering heeds `Plan.tabulated`
 
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -90,6 +93,9 @@ class Study:
         every_output = frozenset(range(len(self.model.outputs)))
         yield replace(narrow, grade_bits=WIDE, wide_outputs=every_output)
 
+    def word_bits(self, plan: Plan) -> int:
+        return 32 if plan.wide_outputs else 16
+
     def monotone_outputs(self) -> list[int]:
         return []
 
@@ -101,7 +107,7 @@ class Study:
 class Gauge:
     """Measures errors as the tolerance defines them."""
 
-    def __init__(self, model: Model, ports: tuple[Port, ...], tolerance: float) -> None:
+    def __init__(self, model: HasPorts, ports: tuple[Port, ...], tolerance: float) -> None:
         self.ports, self.tolerance = ports, tolerance
         self.middles, self.spans = np.array([(o.middle, o.span) for o in model.outputs]).T
 

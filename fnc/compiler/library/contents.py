@@ -90,7 +90,7 @@ def make_library(
         target=target,
         tolerance_percent=tolerance,
         form=form.description,
-        period_s=getattr(model, "period_s", None),
+        period_s=model.period_s,
         inputs=sized.lowered.inputs,
         outputs=sized.lowered.outputs,
     )

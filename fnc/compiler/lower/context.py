@@ -9,6 +9,8 @@ from fnc.compiler.ir.expressions import Const, Ref
 from fnc.compiler.lower.plan import Plan
 from fnc.compiler.lower.quantity import Quantity
 from fnc.compiler.ports import FLAG_NAMES, Port
+from fnc.models.kinds import Model
+from fnc.models.registry import registered
 
 # Emits a model's stages, given its inputs and the C names of its inputs and then its outputs.
 # Returns each output's port, and the variable that holds its code.
@@ -24,12 +26,17 @@ class Context:
     b: Builder
     plan: Plan
     flags: Ref
-    lower_block: Lowering  # for a model that holds others
     # A part with memory adds what NAME_init must do, and what NAME_start must do given `now`.
     on_init: list[Callable[[], None]] = field(default_factory=list)
     on_start: list[Callable[[list[Ref]], None]] = field(default_factory=list)
     # Records of where grades and strengths are kept, for `explain`.
     stages: list[object] = field(default_factory=list)
+
+    def lower(
+        self, model: Model, inputs: list[Quantity], fields: list[str]
+    ) -> list[tuple[Port, Ref]]:
+        lowering: Lowering = registered(model.kind, "lowering")
+        return lowering(self, model, inputs, fields)
 
     def raise_flag(self, bit: int) -> None:
         self.b.set(self.flags, self.flags | flag(bit))

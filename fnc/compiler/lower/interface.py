@@ -9,7 +9,6 @@ from fnc.compiler.ir.builder import Builder
 from fnc.compiler.ir.expressions import Condition, Ref
 from fnc.compiler.ir.program import Program, Storage
 from fnc.compiler.lower.context import Context, flag
-from fnc.compiler.lower.kinds import lower_block
 from fnc.compiler.lower.plan import Plan
 from fnc.compiler.lower.quantity import Quantity
 from fnc.compiler.ports import INPUT_CLAMPED, INPUT_FAULT, Port, as_inputs, input_port
@@ -56,13 +55,13 @@ def lower(model: Model, plan: Plan) -> Lowered:
     with b.entry(main, _NOTES[main]) as entry:
         flags = b.shared("flags", initial=0)
         entry.result = flags
-        context = Context(b, plan, flags, lower_block)
+        context = Context(b, plan, flags)
         codes = [b.shared(port.field, initial=_member(b, "in", port)) for port in inputs]
         with b.when(reduce(or_, map(_has_failed, codes, inputs))):
             b.set(flags, flag(INPUT_FAULT))
         with b.when(flags.equals(0)):
             values = [_clamped(context, *pair) for pair in zip(codes, inputs, strict=True)]
-            results = lower_block(context, model, values, fields_of(model))
+            results = context.lower(model, values, fields_of(model))
             members = [_member(b, "out", port) for port, _ in results]
             for member, (_, code) in zip(members, results, strict=True):
                 b.set(member, code)

@@ -5,13 +5,14 @@ from dataclasses import replace
 from fnc.models.checking.coverage import holes
 from fnc.models.checking.finding import Finding
 from fnc.models.checking.networks import network_faults
+from fnc.models.checking.probed import Probed
 from fnc.models.checking.ranges import range_faults
 from fnc.models.checking.rules import clashes, dead_rules
-from fnc.models.checking.survey import Survey
 from fnc.models.checking.terms import terms_without_area, unused_terms
 from fnc.models.fuzzy import FuzzySystem
-from fnc.models.kinds import Model
-from fnc.models.neural import ClusterNetworks, DecisionTable, FuzzyNetwork
+from fnc.models.kinds import Model, StaticModel
+from fnc.models.neural import FuzzyNetwork
+from fnc.models.registry import registered
 
 __all__ = ["Finding", "findings"]
 
@@ -21,22 +22,31 @@ _CHECKS = (holes, terms_without_area, *_RULE_CHECKS, range_faults)
 
 def findings(model: Model) -> list[Finding]:
     """What is wrong or suspect in a design. The same design always gives the same list."""
-    if isinstance(model, FuzzySystem):
-        survey = Survey(model)
-        return [finding for check in _CHECKS for finding in check(survey)]
-    if isinstance(model, DecisionTable):
-        return findings(model.original)
-    if isinstance(model, ClusterNetworks):
-        return list(network_faults(model))
-    if isinstance(model, FuzzyNetwork):
-        survey = Survey(model.system)
-        found = [*holes(survey), *(each for check in _RULE_CHECKS for each in check(survey))]
-        found = [replace(each, at=each.at and each.at[: len(model.inputs)]) for each in found]
-        kinds = {finding.kind for finding in found}
-        return found + [each for each in network_faults(model) if each.kind not in kinds]
-    # A block has inputs of its own, so the point that shows a fault goes into the message.
+    return list(registered(model.kind, "checks")(model))
+
+
+def of_rules(system: FuzzySystem) -> list[Finding]:
+    probed = Probed(system)
+    return [finding for check in _CHECKS for finding in check(probed)]
+
+
+def of_network(model: FuzzyNetwork) -> list[Finding]:
+    probed = Probed(model.system)
+    found = [*holes(probed), *(each for check in _RULE_CHECKS for each in check(probed))]
+    found = [replace(each, at=each.at and each.at[: len(model.inputs)]) for each in found]
+    kinds = {finding.kind for finding in found}
+    return found + [each for each in network_faults(model) if each.kind not in kinds]
+
+
+def of_main_part(model: StaticModel) -> list[Finding]:
+    """For a model that stands for another, with the same inputs."""
+    return findings(model.main_part())
+
+
+def of_parts(model: Model) -> list[Finding]:
+    """A part has inputs of its own, so the point that shows a fault goes into the message."""
     return [
-        Finding(finding.kind, f"in '{block.name}': {finding.text(block)}")
-        for block in getattr(model, "fuzzy_systems", list)()
-        for finding in findings(block)
+        Finding(finding.kind, f"in '{part.name}': {finding.text(part)}")
+        for part in model.parts()
+        for finding in findings(part)
     ]

@@ -6,8 +6,8 @@ import numpy as np
 
 from fnc.base.arrays import Bools, Floats
 from fnc.models.checking.finding import Finding, Point, listed
+from fnc.models.checking.probed import Probed
 from fnc.models.checking.regions import TooHardError
-from fnc.models.checking.survey import Survey
 from fnc.models.fuzzy import FuzzySystem, Input, Output
 from fnc.models.inference import default_value, infer
 from fnc.models.probes import box, lattice, marks
@@ -16,16 +16,16 @@ from fnc.models.shapes import log_grade
 _SAMPLES = 3000
 
 
-def holes(survey: Survey) -> Iterator[Finding]:
-    system, rng = survey.system, np.random.default_rng(0)
+def holes(probed: Probed) -> Iterator[Finding]:
+    system, rng = probed.system, np.random.default_rng(0)
     anywhere = rng.uniform(*box(system), (_SAMPLES, len(system.inputs)))
     # Regions miss a hole that is due to how weak grades are, or to a formula, so try points too.
-    tried = np.concatenate([lattice(survey.regions.stations, _SAMPLES, rng), anywhere])
+    tried = np.concatenate([lattice(probed.regions.stations, _SAMPLES, rng), anywhere])
     missed = ~infer(system, tried).fired
     alike: dict[tuple[Point, float], list[Output]] = {}
     for index, output in enumerate(system.outputs):
         try:
-            at = _example(survey, index, tried[missed[:, index]])
+            at = _example(probed, index, tried[missed[:, index]])
         except TooHardError:
             message = f"the rules for '{output.name}' are too involved to rule out a thin hole"
             yield Finding("undecided", message)
@@ -38,18 +38,18 @@ def holes(survey: Survey) -> Iterator[Finding]:
         yield Finding("hole", message + _bare_input(system, at), at)
 
 
-def _example(survey: Survey, index: int, missed: Floats) -> Point | None:
-    system = survey.system
+def _example(probed: Probed, index: int, missed: Floats) -> Point | None:
+    system = probed.system
     if len(missed):
         # The plainest example is inside the hole, and not on a breakpoint at its rim.
         inside = [~np.isin(x, marks(s)) for s, x in zip(system.inputs, missed.T, strict=True)]
         return tuple(missed[np.sum(inside, axis=0).argmax()].tolist())
     terms, boxes = system.outputs[index].terms, []
     for rule, then in system.conclusions(index):
-        if (terms[then.term], then.negated) not in survey.empty_sets[index]:
+        if (terms[then.term], then.negated) not in probed.empty_sets[index]:
             always = "not" in then.hedges
-            boxes += [survey.regions.whole] if always else survey.regions.of_rule[rule]
-    return survey.regions.gap(boxes)
+            boxes += [probed.regions.whole] if always else probed.regions.of_rule[rule]
+    return probed.regions.gap(boxes)
 
 
 def _extent(share: float) -> str:

@@ -4,19 +4,25 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fnc.base.arrays import Floats
 from fnc.models.checking.finding import Finding
-from fnc.models.neural import ClusterNetworks, FuzzyNetwork
+from fnc.models.neural import ClusterNetworks
+from fnc.models.neural.base import NetworkModel
 from fnc.models.probes import lattice, stations
 
 _PROBES = 4000
 _LEAVES = 0.001  # of the span
-_STRANGER = 0.05  # a membership
+_LEAST_MEMBERSHIP = 0.05  # below it in every cluster, an input is far from all the data
 
 
-def network_faults(model: FuzzyNetwork | ClusterNetworks) -> Iterator[Finding]:
+def _probes(model: NetworkModel) -> Floats:
     random, (low, high) = np.random.default_rng(0), np.array([s.range for s in model.inputs]).T
     on_marks = lattice([stations(signal) for signal in model.inputs], _PROBES, random)
-    x = np.vstack([on_marks, random.uniform(low, high, (_PROBES, len(low)))])
+    return np.vstack([on_marks, random.uniform(low, high, (_PROBES, len(low)))])
+
+
+def network_faults(model: NetworkModel) -> Iterator[Finding]:
+    x = _probes(model)
     for output, values in zip(model.outputs, model.answers(x).T, strict=True):
         if (silent := np.isnan(values)).any():
             message = f"no rule fires for '{output.name}' at some inputs, so it takes its default"
@@ -28,8 +34,12 @@ def network_faults(model: FuzzyNetwork | ClusterNetworks) -> Iterator[Finding]:
                 f"'{output.name}' leaves its range of {declared}: it reaches {values[worst]:.4g}"
             )
             yield Finding("leaves_range", message, tuple(x[worst].tolist()))
-    if isinstance(model, ClusterNetworks):
-        strongest = model.strengths(x).max(axis=1)
-        if strongest.min() < _STRANGER:
-            message = "some inputs belong to no cluster, so the output there is a guess"
-            yield Finding("hole", message, tuple(x[strongest.argmin()].tolist()))
+
+
+def cluster_faults(model: ClusterNetworks) -> Iterator[Finding]:
+    yield from network_faults(model)
+    x = _probes(model)
+    strongest = model.strengths(x).max(axis=1)
+    if strongest.min() < _LEAST_MEMBERSHIP:
+        message = "some inputs belong to no cluster, so the output there is a guess"
+        yield Finding("hole", message, tuple(x[strongest.argmin()].tolist()))

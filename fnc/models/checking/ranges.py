@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fnc.models.checking.finding import Finding, Kind, Point, listed
-from fnc.models.checking.survey import Survey
+from fnc.models.checking.probed import Probed
 from fnc.models.fuzzy import Output
 from fnc.models.reach import Reach, reach
 
@@ -11,10 +11,10 @@ _LEAVES = 0.001  # shares of the span that are worth a finding
 _FALLS_SHORT = 0.01
 
 
-def range_faults(survey: Survey) -> Iterator[Finding]:
+def range_faults(probed: Probed) -> Iterator[Finding]:
     leaving: list[tuple[float, Point, str]] = []
     short: list[tuple[float, Point, str]] = []
-    for output, found in zip(survey.system.outputs, reach(survey.system), strict=True):
+    for output, found in zip(probed.system.outputs, reach(probed.system), strict=True):
         if found is None:
             continue
         below = ((output.range[0] - found.low) / output.span, found.low_at)

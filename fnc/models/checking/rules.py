@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
 from fnc.models.checking.finding import Finding, Kind, listed, rule_numbers
-from fnc.models.checking.survey import Survey
+from fnc.models.checking.probed import Probed
 from fnc.models.fuzzy import Condition, FuzzySystem, Is, Not, Term
 from fnc.models.sentences import rule_text
 
@@ -18,27 +18,27 @@ class _Claim(NamedTuple):
     negated: bool
 
 
-def dead_rules(survey: Survey) -> Iterator[Finding]:
-    rules = survey.system.rules
-    dead = [index for index, region in enumerate(survey.regions.of_rule) if not region]
+def dead_rules(probed: Probed) -> Iterator[Finding]:
+    rules = probed.system.rules
+    dead = [index for index, region in enumerate(probed.regions.of_rule) if not region]
     causes = {
         "the weight is 0": [index for index in dead if not rules[index].weight],
         "no input in range meets the condition": [index for index in dead if rules[index].weight],
     }
     for cause, indices in causes.items():
         if indices:
-            quoted = _quote(survey.system, indices[0])
+            quoted = _quote(probed.system, indices[0])
             yield Finding(
                 "never_fires", f"{rule_numbers(indices)} can never fire: {cause}; {quoted}"
             )
 
 
-def clashes(survey: Survey) -> Iterator[Finding]:
+def clashes(probed: Probed) -> Iterator[Finding]:
     """Among rules that have the same condition."""
-    system = survey.system
+    system = probed.system
     alike: dict[Hashable, list[int]] = {}
     for index, rule in enumerate(system.rules):
-        if survey.regions.of_rule[index]:
+        if probed.regions.of_rule[index]:
             alike.setdefault(_meaning(system, rule.when), []).append(index)
     groups = [indices for indices in alike.values() if len(indices) > 1]
     checks: list[tuple[Kind, _Comparison, str]] = [
@@ -50,7 +50,7 @@ def clashes(survey: Survey) -> Iterator[Finding]:
             first = found[0]
             numbers = listed((rule_numbers(list(group)) for group in found), "; ")
             message = f"some rules have {fault}: {numbers}; {_quote(system, first[0])}"
-            yield Finding(kind, message, survey.where_fires(first))
+            yield Finding(kind, message, probed.where_fires(first))
 
 
 def _contradictions(system: FuzzySystem, indices: list[int]) -> Iterator[tuple[int, ...]]:

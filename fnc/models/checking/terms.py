@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from fnc.models.checking.finding import Finding, listed
-from fnc.models.checking.survey import Survey, has_area
+from fnc.models.checking.probed import Probed, has_area
 from fnc.models.fuzzy import Condition, Input, Is, Not, Output
 from fnc.models.universe import OutputSet, output_sets, point_mass_at
 
 
-def terms_without_area(survey: Survey) -> Iterator[Finding]:
-    system = survey.system
+def terms_without_area(probed: Probed) -> Iterator[Finding]:
+    system = probed.system
     for index, output in enumerate(system.outputs):
         sets = [] if output.is_sugeno else output_sets(system, index)
-        empty = survey.empty_sets[index]
+        empty = probed.empty_sets[index]
         beside_area = any(point_mass_at(one) is None and one not in empty for one in sets)
         by_cause: dict[str, list[OutputSet]] = {}
         for one in sets:
@@ -26,7 +26,7 @@ def terms_without_area(survey: Survey) -> Iterator[Finding]:
                 if (output.terms[then.term], then.negated) in faulty
             ]
             message = f"output '{output.name}' has terms {cause}: {names}"
-            yield Finding("no_area", message, survey.where_fires(rules))
+            yield Finding("no_area", message, probed.where_fires(rules))
 
 
 def _cause(output: Output, one: OutputSet, empty: bool, beside_area: bool) -> str:
@@ -41,8 +41,8 @@ def _cause(output: Output, one: OutputSet, empty: bool, beside_area: bool) -> st
     return ""
 
 
-def unused_terms(survey: Survey) -> Iterator[Finding]:
-    system = survey.system
+def unused_terms(probed: Probed) -> Iterator[Finding]:
+    system = probed.system
     used = {(True, then.output, then.term) for rule in system.rules for then in rule.then}
     for rule in system.rules:
         used.update((s.of_output, s.variable, s.term) for s in _statements(rule.when))

@@ -1,6 +1,5 @@
 """Models with memory."""
 
-from fnc.models.dynamic.controller import Controller
-from fnc.models.narx import Narx
+from fnc.models.dynamic.controller import Controller, DynamicModel
 
-DynamicModel = Controller | Narx
+__all__ = ["Controller", "DynamicModel"]

@@ -10,7 +10,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from fnc.base.schema import Schema
-from fnc.models.static import StaticModel
+from fnc.models.kinds import AnyStaticModel
 
 MAX_DELAY = 1000
 MAX_ADAPTIVE_RULES = 512
@@ -78,7 +78,7 @@ class Static(Named):
 
     block: Literal["model"] = "model"
     of: tuple[str, ...]
-    model: StaticModel = Field(discriminator="kind")
+    model: AnyStaticModel
 
     @model_validator(mode="after")
     def _check_model(self) -> Self:

@@ -1,90 +1,57 @@
-"""A controller with memory: blocks wired by the names of their signals."""
+"""A controller with memory. Every other model with a state lowers as one."""
 
-from typing import Annotated, Literal, Self
+from abc import abstractmethod
+from typing import ClassVar, Literal, Self
 
 from numpy.typing import ArrayLike
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from fnc.base.arrays import Floats
-from fnc.base.schema import Schema
-from fnc.models.dynamic.blocks import Basic, Static, nearest_zero
-from fnc.models.dynamic.composites import Blend, Change, Composite, DeadZone, Pid, RateLimit
-from fnc.models.dynamic.learners import AdaptiveRules, NeuronPid, PidNetwork
-from fnc.models.fuzzy import FuzzySystem, Input
-from fnc.models.signals import Signal
-
-MAX_BLOCKS = 1000
-
-Block = Annotated[
-    Basic | Change | RateLimit | DeadZone | Blend | Pid | AdaptiveRules | NeuronPid | PidNetwork,
-    Field(discriminator="block"),
-]
+from fnc.models.dynamic.blocks import Static
+from fnc.models.dynamic.diagram import Block as Block
+from fnc.models.dynamic.diagram import BlockDiagram
+from fnc.models.dynamic.diagram import Command as Command
+from fnc.models.dynamic.stepping import Running
+from fnc.models.dynamic.wiring import check_wiring
+from fnc.models.kinds import Model, StaticModel
+from fnc.models.signals import Extent
 
 
-class Command(Signal):
-    """An output: the block of the same name, kept within `range`.
+class DynamicModel(Model):
+    """A model with a state of its own, which is audited step by step."""
 
-    If that block cannot take over from a given value by itself, `handover` adds the gap to it, and
-    lets that fade.
-    """
+    label: ClassVar[str] = "blocks"
+    is_dynamic: ClassVar[bool] = True
+    # Whether it feeds on its own outputs with no loop to correct it, so that errors add up.
+    runs_free: ClassVar[bool] = False
 
-    initial: float | None = None  # before the first step; by default the value nearest to zero
-    handover: bool = True
+    @abstractmethod
+    def as_controller(self) -> "Controller":
+        """The blocks that compute the same."""
 
-    _check_side = model_validator(mode="after")(Signal.check_as_output)
-
-    @model_validator(mode="after")
-    def _check_initial(self) -> Self:
-        if not self.range[0] <= self.at_rest <= self.range[1]:
-            raise ValueError(f"the initial value of '{self.name}' is outside its range")
-        return self
-
-    @property
-    def at_rest(self) -> float:
-        return nearest_zero(self.range) if self.initial is None else self.initial
+    def usual_inputs(self) -> tuple[Extent, ...]:
+        """The extent of each input over which the model is known to hold."""
+        return tuple(signal.range for signal in self.inputs)
 
 
-class Controller(Schema):
+class Controller(BlockDiagram, DynamicModel):
+    """Inputs, outputs, and the blocks that each step computes in order."""
+
     kind: Literal["controller"] = "controller"
-    name: str
-    period_s: float | None = Field(None, gt=0)  # without one, time counts in samples
-    inputs: tuple[Input, ...] = Field(min_length=1)
-    outputs: tuple[Command, ...] = Field(min_length=1)
-    blocks: tuple[Block, ...] = Field(min_length=1, max_length=MAX_BLOCKS)
 
     @model_validator(mode="after")
     def _check_whole(self) -> Self:
-        from fnc.models.dynamic.wiring import check_wiring
-
         check_wiring(self)
         for block in self.blocks:
             if isinstance(block, Static):
                 _check_has_no_ports(block)
         return self
 
-    @property
-    def has_memory(self) -> bool:
-        return True
+    def as_controller(self) -> "Controller":
+        return self
 
-    @property
-    def period(self) -> float:
-        return self.period_s or 1.0
-
-    def basic_blocks(self) -> list[Basic]:
-        first: list[Basic] = []
-        last: list[Basic] = []
-        for block in self.blocks:
-            if isinstance(block, Composite):
-                first += block.parts(self.period)
-                last += block.last_parts(self.period)
-            else:
-                first.append(block)
-        return first + last
-
-    def fuzzy_systems(self) -> tuple[FuzzySystem, ...]:
-        models = [block.model for block in self.blocks if isinstance(block, Static)]
-        found = ([m] if isinstance(m, FuzzySystem) else m.fuzzy_systems() for m in models)
-        return tuple(system for systems in found for system in systems)
+    def parts(self) -> tuple[StaticModel, ...]:
+        return tuple(block.model for block in self.blocks if isinstance(block, Static))
 
     def with_centroid(self, centroid: int | Literal["exact"]) -> Self:
         blocks = [
@@ -95,8 +62,6 @@ class Controller(Schema):
 
     def evaluate(self, x: ArrayLike) -> Floats:
         """The outputs, as (rows, outputs), for rows that follow in time from `init`."""
-        from fnc.models.dynamic.stepping import Running
-
         return Running(self).run(x)
 
 

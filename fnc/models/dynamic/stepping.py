@@ -24,7 +24,7 @@ from fnc.models.dynamic.blocks import (
     Switch,
     Weight,
 )
-from fnc.models.dynamic.controller import Controller
+from fnc.models.dynamic.diagram import BlockDiagram
 from fnc.models.dynamic.wiring import AFTER_INIT, AFTER_START, FADE_BITS, RUNNING, Wiring, signals
 from fnc.models.readings import respond
 from fnc.models.signals import are_sound
@@ -210,7 +210,7 @@ class Running:
     While a reading is NaN or outside `valid`, the outputs are safe and the state stands still.
     """
 
-    def __init__(self, model: Controller) -> None:
+    def __init__(self, model: BlockDiagram) -> None:
         self.wiring = Wiring(model, searches=False)
         self.reset()
 

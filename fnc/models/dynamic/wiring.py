@@ -1,9 +1,6 @@
 """How a controller's blocks fit together: names, the extent of each signal, and the state."""
 
 from dataclasses import dataclass
-from functools import reduce
-
-import numpy as np
 
 from fnc.base.errors import suggest
 from fnc.models.dynamic.blocks import (
@@ -22,16 +19,11 @@ from fnc.models.dynamic.blocks import (
     Weight,
     nearest_zero,
 )
-from fnc.models.dynamic.controller import Command, Controller
-from fnc.models.fuzzy import FuzzySystem
-from fnc.models.inference import default_value
-from fnc.models.reach import reach
-
-Extent = tuple[float, float]
+from fnc.models.dynamic.diagram import BlockDiagram, Command
+from fnc.models.signals import Extent, hull
 
 RUNNING, AFTER_INIT, AFTER_START = 0, 1, 2  # the phases
 FADE_BITS = 4  # a handover's gap shrinks by 1 / 2^bits each step
-_MARGIN = 0.05  # of a model's reach, which is found by search
 _LARGEST = 1e60
 
 
@@ -53,7 +45,7 @@ class Cell:
         return self.extent[1] - self.extent[0]
 
 
-def check_wiring(model: Controller) -> None:
+def check_wiring(model: BlockDiagram) -> None:
     """Failures are ValueErrors, for pydantic."""
     blocks, known = model.basic_blocks(), {signal.name for signal in model.inputs}
     names = [signal.name for signal in model.inputs] + [n for b in blocks for n in signals(b)]
@@ -102,10 +94,6 @@ def reads(block: Basic) -> tuple[list[str], list[str]]:
     return named + [name for name in optional if name is not None], []
 
 
-def hull(*extents: Extent) -> Extent:
-    return min(low for low, _ in extents), max(high for _, high in extents)
-
-
 def _clipped(extent: Extent, bounds: Extent) -> Extent:
     low, high = (min(max(end, bounds[0]), bounds[1]) for end in extent)
     return low, high
@@ -114,7 +102,7 @@ def _clipped(extent: Extent, bounds: Extent) -> Extent:
 class Wiring:
     """Without `searches`, a static model is taken to stay in its declared ranges."""
 
-    def __init__(self, model: Controller, searches: bool = True) -> None:
+    def __init__(self, model: BlockDiagram, searches: bool = True) -> None:
         self.model, self.blocks, self._searches = model, model.basic_blocks(), searches
         self.outputs = {output.name: output for output in model.outputs}
         self.extents: dict[str, Extent] = {signal.name: signal.range for signal in model.inputs}
@@ -221,22 +209,6 @@ class Wiring:
         return low, high
 
     def _of_model(self, block: Static) -> list[Extent]:
-        model = block.model
-        found = [[output.range] for output in model.outputs]
-        if self._searches and isinstance(model, FuzzySystem):
-            for extents, output, seen in zip(found, model.outputs, reach(model), strict=True):
-                default = np.nan_to_num(default_value(output), nan=output.middle)
-                extents.append((default, default))
-                if seen and output.is_sugeno and not output.clamp:
-                    extents.append(_widened((seen.low, seen.high), output.range))
-        elif self._searches:
-            lows, highs = np.array([signal.range for signal in model.inputs]).T
-            x = np.random.default_rng(0).uniform(lows, highs, (4000, len(model.inputs)))
-            for extents, column in zip(found, model.evaluate(x).T, strict=True):
-                extents.append(_widened((np.nanmin(column), np.nanmax(column)), extents[0]))
-        return [(float(low), float(high)) for low, high in (reduce(hull, f) for f in found)]
-
-
-def _widened(seen: Extent, declared: Extent) -> Extent:
-    margin = _MARGIN * (declared[1] - declared[0] + seen[1] - seen[0]) / 2
-    return seen[0] - margin, seen[1] + margin
+        if self._searches:
+            return block.model.output_extents()
+        return [output.range for output in block.model.outputs]

@@ -4,4 +4,4 @@ from fnc.models.neural.clusters import ClusterNetworks
 from fnc.models.neural.network import FuzzyNetwork
 from fnc.models.neural.table import DecisionTable
 
-NeuralModel = FuzzyNetwork | ClusterNetworks | DecisionTable
+__all__ = ["ClusterNetworks", "DecisionTable", "FuzzyNetwork"]

@@ -1,40 +1,34 @@
 """What the models that are made of networks share."""
 
-from typing import Literal, Self
+from abc import abstractmethod
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
 from fnc.base.arrays import Floats
-from fnc.base.schema import Schema
-from fnc.models.fuzzy import FuzzySystem, Input, Output
+from fnc.models.fuzzy import Input, Output
 from fnc.models.inference import as_rows, default_value
+from fnc.models.kinds import StaticModel
 from fnc.models.validation import MAX_INPUTS, MAX_OUTPUTS
 
 _CHUNK_ROWS = 8192
 
 
-class NetworkModel(Schema):
-    name: str
+class NetworkModel(StaticModel):
+    """Its sample points are part of what it has learned, so `with_centroid` leaves them."""
+
+    label: ClassVar[str] = "networks"
     inputs: tuple[Input, ...] = Field(min_length=1, max_length=MAX_INPUTS)
     outputs: tuple[Output, ...] = Field(min_length=1, max_length=MAX_OUTPUTS)
 
-    @property
-    def has_memory(self) -> bool:
-        return any(output.hold for output in self.outputs)
-
-    def with_centroid(self, centroid: int | Literal["exact"]) -> Self:
-        """A network's sample points are part of what it has learned."""
-        return self
-
-    def fuzzy_systems(self) -> list[FuzzySystem]:
-        """The rule bases inside."""
-        return []
-
+    @abstractmethod
     def answers(self, x: Floats) -> Floats:
         """The networks' own values at rows within the ranges. NaN where no rule fires."""
-        raise NotImplementedError
+
+    def surface(self, x: Floats) -> Floats:
+        return np.where(np.isnan(self.answers(x)), np.nan, self.evaluate(x, in_time=False))
 
     def within_ranges(self, x: ArrayLike) -> Floats:
         low, high = np.array([signal.range for signal in self.inputs]).T
@@ -49,7 +43,7 @@ class NetworkModel(Schema):
             if output.clamp:
                 column.clip(*output.range, out=column)
             if output.hold and in_time:
-                fired_rows = np.arange(len(column)) * ~np.isnan(column)
+                fired_rows = np.where(np.isnan(column), 0, np.arange(len(column)))
                 column[:] = column[np.maximum.accumulate(fired_rows)]
             column[np.isnan(column)] = default_value(output)
         return values

@@ -103,8 +103,11 @@ class FuzzyNetwork(NetworkModel):
         sampled = [signal.replace(terms=hats(points)) for signal, points in pairs]
         return (*(sampled or self.inputs), *self.fused)
 
-    def fuzzy_systems(self) -> list[FuzzySystem]:
-        return [self.system]
+    def rule_bases(self) -> tuple[FuzzySystem, ...]:
+        return (self.system,)
+
+    def fused_inputs(self) -> dict[str, str]:
+        return {each.name: each.formula(self.inputs) for each in self.fused}
 
     def levels(self, x: Floats) -> list[Floats]:
         """What each output's defuzzifier reads, as (rows, levels)."""

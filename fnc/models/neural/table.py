@@ -1,13 +1,14 @@
 """A decision table: a controller that is worked out on a grid, and interpolated on the chip."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from numpy.typing import ArrayLike
-from pydantic import Field, model_validator
+from pydantic import Field, SerializeAsAny, model_validator
 
 from fnc.base.arrays import Floats
-from fnc.base.schema import Schema, checked
+from fnc.base.schema import checked
 from fnc.models.fuzzy import FuzzySystem, Input, Output
+from fnc.models.kinds import StaticModel, of_kinds
 from fnc.models.neural.clusters import ClusterNetworks
 from fnc.models.neural.network import FuzzyNetwork
 
@@ -16,15 +17,17 @@ USUAL_BYTES = 24_000  # leaves an Uno room for a sketch
 MAX_BYTES = 1_000_000
 
 Tabulated = FuzzySystem | FuzzyNetwork | ClusterNetworks
+_Original = Annotated[StaticModel, SerializeAsAny(), of_kinds(lambda kind: kind.can_be_tabulated)]
 
 
-class DecisionTable(Schema):
+class DecisionTable(StaticModel):
     """In float it is the `original` itself, so the table is judged against that."""
 
     kind: Literal["table"] = "table"
-    name: str
+    label: ClassVar[str] = "a decision table"
+    can_be_tabulated: ClassVar[bool] = False
     most_bytes: int = Field(USUAL_BYTES, ge=64, le=MAX_BYTES)
-    original: Tabulated = Field(discriminator="kind")
+    original: _Original
 
     @model_validator(mode="after")
     def _check_model(self) -> Self:
@@ -44,10 +47,6 @@ class DecisionTable(Schema):
     def outputs(self) -> tuple[Output, ...]:
         return self.original.outputs
 
-    @property
-    def has_memory(self) -> bool:
-        return False
-
     def replace(self, **changes: Any) -> Self:
         """The inputs and outputs are those of the model inside."""
         with checked(self.name):
@@ -61,9 +60,11 @@ class DecisionTable(Schema):
     def with_centroid(self, centroid: int | Literal["exact"]) -> Self:
         return self.replace(original=self.original.with_centroid(centroid))
 
-    def fuzzy_systems(self) -> list[FuzzySystem]:
-        return (
-            [self.original]
-            if isinstance(self.original, FuzzySystem)
-            else self.original.fuzzy_systems()
-        )
+    def parts(self) -> tuple[StaticModel, ...]:
+        return (self.original,)
+
+    def main_part(self) -> StaticModel:
+        return self.original
+
+    def surface(self, x: Floats) -> Floats:
+        return self.original.surface(x)

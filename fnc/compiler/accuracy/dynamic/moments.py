@@ -11,7 +11,6 @@ from fnc.compiler.accuracy.vectors import meant_by, to_values
 from fnc.compiler.lower.dynamic.state import WEIGHT_BOUNDS, WEIGHTS, field_names, is_ring
 from fnc.compiler.lower.interface import Lowered
 from fnc.models.dynamic import DynamicModel
-from fnc.models.dynamic.sensor import as_controller
 from fnc.models.dynamic.stepping import State, Step
 from fnc.models.dynamic.wiring import AFTER_INIT, AFTER_START, RUNNING, Wiring
 
@@ -39,7 +38,7 @@ class Layout:
     """Where a model's state lies in a row of results."""
 
     def __init__(self, model: DynamicModel, lowered: Lowered) -> None:
-        self.wiring, self.lowered = Wiring(as_controller(model)), lowered
+        self.wiring, self.lowered = Wiring(model.as_controller()), lowered
         self.cells = [*self.wiring.cells, *self.wiring.weights]
         self._indices: dict[str, int] = {}  # the column of each ring's index
         self._places = self._find_cells()

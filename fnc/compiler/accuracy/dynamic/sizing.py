@@ -26,11 +26,8 @@ from fnc.compiler.lower.plan import NARROW_GRADE, WIDE, Survey
 from fnc.compiler.reference import Reference
 from fnc.models.dynamic import DynamicModel
 from fnc.models.dynamic.blocks import Static
-from fnc.models.dynamic.sensor import as_controller
-from fnc.models.kinds import Model
-from fnc.models.narx import Narx
+from fnc.models.kinds import StaticModel
 from fnc.models.readings import respond
-from fnc.models.static import StaticModel
 
 _ROOM = 0.65  # of the tolerance, since verification samples and searches afresh
 _WILD, _LIFELIKE = 8000, 16_000
@@ -72,7 +69,7 @@ class DynamicStudy(Study):
 
     def _trials(self, tolerance: float, size: Sizer) -> Iterator[_Trial]:
         """Most controllers pass at once. Else each block is as fine as its leverage asks."""
-        statics = [b for b in as_controller(self.model).blocks if isinstance(b, Static)]
+        statics = [b for b in self.model.as_controller().blocks if isinstance(b, Static)]
 
         @cache
         def sized(number: int, share: float, fine: bool) -> SizedBlock:
@@ -135,9 +132,11 @@ def trial_runs(
     return lifelike(ports, int(share * calm), rng), wild(ports, int(share * rough), rng)
 
 
-def free_run_error(model: Model, lowered: Lowered, codes: Ints, results: Ints) -> float | None:
+def free_run_error(
+    model: DynamicModel, lowered: Lowered, codes: Ints, results: Ints
+) -> float | None:
     """How far a soft sensor strays from the float model's own run, as a share of its span."""
-    if not isinstance(model, Narx):
+    if not model.runs_free:
         return None
     expected = respond(model, readings(lowered.inputs, codes), model.evaluate)
     gaps = np.abs(to_values(lowered.outputs, results[:, :1]) - expected)

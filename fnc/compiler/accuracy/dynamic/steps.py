@@ -15,7 +15,8 @@ from fnc.compiler.accuracy.dynamic.leverage import nudged
 from fnc.compiler.accuracy.dynamic.moments import Cells, Layout, Moments, Outcome
 from fnc.compiler.accuracy.dynamic.steering import steered
 from fnc.compiler.accuracy.judge import UNSAFE, unsafe
-from fnc.compiler.accuracy.study import Gauge, Study
+from fnc.compiler.accuracy.kinds import study_of
+from fnc.compiler.accuracy.study import Gauge
 from fnc.compiler.accuracy.vectors import have_failed
 from fnc.compiler.lower.interface import Lowered
 from fnc.compiler.ports import STEPS
@@ -75,7 +76,7 @@ class StepJudge:
         running = self._without_faults(cases, results)[1]
         steps = [(cases[:0, : len(self.lowered.inputs)], results[:0])]
         for block in (each for each in self.wiring.blocks if isinstance(each, Static)):
-            for spots in _study_of(block).spots():
+            for spots in study_of(block.model).spots():
                 targets = rng.permutation(spots)[:_TARGETS]
                 steps.append(steered(self.layout, block, targets, running, rng))
         return np.concatenate([codes for codes, _ in steps]), np.concatenate([r for _, r in steps])
@@ -185,7 +186,7 @@ class StepJudge:
         return found
 
     def _jumps(self, block: Static, x: Floats) -> Bools:
-        model, study = block.model, _study_of(block)
+        model, study = block.model, study_of(block.model)
         ports = tuple(self.lowered.outputs[0].replace(stated=False) for _ in model.outputs)
         gauge = Gauge(model, ports, self.gauge.tolerance)
         here = gauge.delivered(study.values(x))
@@ -194,12 +195,6 @@ class StepJudge:
             low, high = (gauge.delivered(study.values(x + sign * way)) for sign in (-1, 1))
             found |= np.abs(high - low) / gauge.scales(here) > _JUMP
         return np.asarray(found.any(axis=1))
-
-
-def _study_of(block: Static) -> Study:
-    from fnc.compiler.accuracy.kinds import study_of  # which lists the study that uses this
-
-    return study_of(block.model)
 
 
 def _drift(cell: Cell, before: Floats, expected: Floats, given: Floats, slack: Floats) -> float:

@@ -32,7 +32,6 @@ from fnc.models.dynamic.blocks import (
     nearest_zero,
 )
 from fnc.models.dynamic.controller import Command
-from fnc.models.dynamic.sensor import as_controller
 from fnc.models.dynamic.wiring import AFTER_START, FADE_BITS, RUNNING, Wiring, reads, signals
 
 _WIDER = 2**12  # codes of a 32-bit output for each of a 16-bit one
@@ -41,7 +40,7 @@ _WIDER = 2**12  # codes of a 32-bit output for each of a 16-bit one
 def lower_dynamic(
     context: Context, model: DynamicModel, inputs: list[Quantity], fields: list[str]
 ) -> list[tuple[Port, Ref]]:
-    return _Diagram(context, Wiring(as_controller(model))).lower(inputs, fields[len(inputs) :])
+    return _Diagram(context, Wiring(model.as_controller())).lower(inputs, fields[len(inputs) :])
 
 
 class _Diagram:
@@ -163,7 +162,7 @@ class _Diagram:
             inputs.append(Quantity.of_port(code, port))
         context = replace(self.context, plan=sized.plan)
         found = []
-        results = context.lower_block(context, sized.model, inputs, fields)
+        results = context.lower(sized.model, inputs, fields)
         for name, (port, code) in zip(block.signals, results, strict=True):
             format = Format(port.scale, port.offset)
             low, high = bounds_in(format, self.wiring.raw_extents[name])

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from fnc.compiler.lower.plan import Plan
 from fnc.compiler.ports import Port
-from fnc.models.static import StaticModel
+from fnc.models.kinds import StaticModel
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from fnc.models.universe import OutputSet
 _MOST_CANDIDATES = 64
 
 
-class Survey:
+class Probed:
     def __init__(self, system: FuzzySystem) -> None:
         self.system = system
         self.regions = Regions(system)
