@@ -54,7 +54,14 @@ __all__ = [
 
 
 class FuzzySystem(RuleBase, StaticModel):
-    """Inputs and outputs with their terms, and the rules between them."""
+    """A Mamdani or Sugeno system. `fnc.design` is the short way to write one.
+
+    Args:
+        name: The model's, which is also the default prefix in C.
+        inputs, outputs: Each with its range and its terms.
+        rules: They name variables and terms by position, from 0.
+        trends: Promises that an output only rises, or only falls, along an input.
+    """
 
     kind: Literal["fuzzy"] = "fuzzy"
     label: ClassVar[str] = "rules"

@@ -32,7 +32,12 @@ class Inference:
 
 
 def infer(system: RuleBase, x: ArrayLike) -> Inference:
-    """The answer at each row of x on its own, so without `hold`."""
+    """The answer at each row of x on its own, so without `hold`.
+
+    Args:
+        system: A fuzzy system.
+        x: One point, or (rows, inputs), in physical units.
+    """
     engine, x = _engine(system), as_rows(system, x)
     values, fired = engine.blank(len(x))
     clamped, strengths_at = np.empty(len(x), bool), engine.firing.strengths
@@ -62,8 +67,12 @@ def evaluate(system: RuleBase, x: ArrayLike) -> Floats:
 def strengths(system: RuleBase, x: ArrayLike, *, floor: float = 0.0) -> Floats:
     """The weighted strength of each rule, as (rows, rules).
 
-    A grade below `floor` counts as zero if its term reaches zero. Strengths that would underflow
-    are scaled up together: see `Firing`.
+    Strengths that would underflow are scaled up together.
+
+    Args:
+        system: A fuzzy system.
+        x: One point, or (rows, inputs), in physical units.
+        floor: A grade below it counts as zero if its term reaches zero.
     """
     engine, x = _engine(system), as_rows(system, x)
     result = np.empty((len(system.rules), len(x)))
@@ -82,7 +91,12 @@ def conclude(system: RuleBase, x: ArrayLike, strengths: Floats) -> tuple[Floats,
 
 
 def grades(system: RuleBase, x: ArrayLike) -> list[Floats]:
-    """For each input, the grade of each of its terms, as (rows, terms)."""
+    """For each input, the grade of each of its terms, as (rows, terms).
+
+    Args:
+        system: A fuzzy system.
+        x: One point, or (rows, inputs), in physical units.
+    """
     x = as_rows(system, x)
     return [
         np.array([grade(term, column.clip(*signal.range)) for term in signal.terms])

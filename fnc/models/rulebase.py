@@ -31,6 +31,12 @@ class Term(Schema):
 
 
 class Input(Signal):
+    """An input of a model.
+
+    Args:
+        terms: Its fuzzy sets, if rules test it.
+    """
+
     terms: tuple[Term, ...] = ()
 
     _check_side = model_validator(mode="after")(Signal.check_as_input)

@@ -20,9 +20,14 @@ _WIDEST = 1e30  # well within a C float
 class Signal(Schema):
     """A named quantity.
 
-    `counts` are the port's own codes at the two ends of `range`. `full_scale` is what the sensor
-    or the actuator spans, where that is not `range`. An input's reading outside `valid` is a
-    failed sensor, as NaN is, and each output is then `safe`.
+    Args:
+        name: As rules, tables and the C call it.
+        range: Its two ends, in physical units.
+        unit: Text for comments and reports.
+        counts: The port's own codes at the two ends of `range`.
+        full_scale: What the sensor or the actuator spans, where that is not `range`.
+        valid: Of an input: a reading outside it is a failed sensor, as NaN is.
+        safe: Of an output: its value while a sensor has failed.
     """
 
     name: str

@@ -40,7 +40,11 @@ class Drawing(NamedTuple):
 
 
 def structure(model: Model) -> Figure:
-    """The model as a network or, for a controller with memory, as wired blocks."""
+    """The model as a network or, for a controller with memory, as wired blocks.
+
+    Args:
+        model: A model of any kind.
+    """
     return drawing(model).figure
 
 

@@ -28,7 +28,11 @@ def thinned(rows: Floats, most: int) -> Floats:
 
 
 def history(training: "Training") -> Figure:
-    """The RMSE at each epoch, on the training rows and on any that checked it."""
+    """The RMSE at each epoch, on the training rows and on any that checked it.
+
+    Args:
+        training: A result of `fnc.train`.
+    """
     outputs = training.model.outputs[:MOST_OUTPUTS]
     figure, found = panels(len(outputs), height=2.7)
     curves = (training.history, "training", BLUE), (training.check_history, "checking", ORANGE)
@@ -46,7 +50,12 @@ def history(training: "Training") -> Figure:
 
 
 def fit(model: Model, rows: Rows, test: Rows | None = None) -> Figure:
-    """The model against measurements, each a pair (inputs, outputs). A plant runs free on them."""
+    """The model against measurements. A plant runs free on them.
+
+    Args:
+        model: A model of any kind.
+        rows, test: The training rows and the test rows, each a pair (x, y) in physical units.
+    """
     if not isinstance(model, StaticModel | Narx):
         raise InputError(f"'{model.name}' is a controller with memory: see `loop` or `response`")
     given = ("training", rows, BLUE), ("test", test, ORANGE)

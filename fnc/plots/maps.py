@@ -40,6 +40,10 @@ def surface(model: Model, data: ArrayLike | None = None) -> Figure:
     """Each output along one or two inputs, hatched where no rule fires.
 
     Any other inputs stay at the median of `data`, or at the middle of their ranges.
+
+    Args:
+        model: A model of any kind.
+        data: Inputs, as (rows, inputs), in physical units.
     """
     part = require_static(model)
     cut = slice_of(part, None if data is None else as_rows(part, data))
@@ -63,6 +67,10 @@ def extrapolation(model: Model, data: ArrayLike) -> Figure:
 
     Far is outside the rows' extent, or over twice the gap within which 95% of them have a
     neighbour. Rows are projected onto the two inputs that are drawn, so more may be far than shows.
+
+    Args:
+        model: A model of any kind.
+        data: The training inputs, as (rows, inputs), in physical units.
     """
     part = require_static(model)
     if len(x := as_rows(part, data)) < 2:
@@ -89,7 +97,11 @@ def extrapolation(model: Model, data: ArrayLike) -> Figure:
 
 
 def quantisation(library: "Library") -> Figure:
-    """The error of the integer program against the float model, as the tolerance measures it."""
+    """The error of the integer program against the float model, as the tolerance measures it.
+
+    Args:
+        library: A result of `fnc.generate`, or a build's `library`.
+    """
     from fnc.compiler.accuracy.judge import Judge  # numba is slow to import
     from fnc.compiler.accuracy.kinds import study_of
     from fnc.compiler.accuracy.vectors import meant_by, to_codes

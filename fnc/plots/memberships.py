@@ -37,7 +37,12 @@ def with_terms(system: FuzzySystem) -> list[Input | Output]:
 
 
 def terms(model: Model, before: Model | None = None) -> Figure:
-    """Each variable's terms. Those of `before`, such as a training's initial model, are dashed."""
+    """Each variable's terms.
+
+    Args:
+        model: A model that has fuzzy terms.
+        before: A model whose terms are drawn dashed, such as a training's initial one.
+    """
     system, earlier = rule_base(model), rule_base(before) if before else None
     if not (signals := with_terms(system) if system else []):
         raise InputError(f"'{model.name}' has no terms to draw")

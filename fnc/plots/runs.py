@@ -55,9 +55,12 @@ def trace(axes: Axes, values: Floats, period_s: float | None, **style: Any) -> N
 
 
 def loop(run: "Run", pid: "Trace | None" = None, model: Model | None = None) -> Figure:
-    """One of a simulation's `runs`: the plant's output, the command, and what fixed point changes.
+    """A closed loop: the plant's output, the command, and what fixed point changes.
 
-    `pid` is another run to compare with, and `model` gives the axes their units.
+    Args:
+        run: One of the `runs` of `fnc.simulate`.
+        pid: Another trace to compare with.
+        model: The controller, which gives the axes their units.
     """
     traces, own = run.traces | ({"pid": pid} if pid else {}), run.traces["c"]
     figure, (top, middle, bottom) = _stacked([2.6, 1.5, 1])
@@ -79,7 +82,9 @@ def loop(run: "Run", pid: "Trace | None" = None, model: Model | None = None) -> 
 def response(model: Model, library: "Library | None" = None) -> Figure:
     """The first output, from init, as each input steps in turn. No loop is closed.
 
-    With the model's `library`, the integer program runs beside it.
+    Args:
+        model: A model with memory.
+        library: Its result of `fnc.generate`. The integer program then runs beside it.
     """
     if not isinstance(model, DynamicModel):
         raise InputError(f"'{model.name}' has no memory, so it has no response: see `surface`")

@@ -29,11 +29,22 @@ Steps = Annotated[int, Field(ge=1, le=MAX_DELAY)]
 
 
 class Named(Schema):
+    """A block.
+
+    Args:
+        name: Of the block, and of the signal that it gives.
+    """
+
     name: str = Field(min_length=1)
 
 
 class Sum(Named):
-    """Signals times their gains, plus `offset`. With one signal it is a gain."""
+    """Signals times their gains, plus `offset`. With one signal it is a gain.
+
+    Args:
+        of: The gain of each signal, by its name.
+        offset: A constant to add.
+    """
 
     block: Literal["sum"] = "sum"
     of: dict[str, float]
@@ -41,30 +52,58 @@ class Sum(Named):
 
 
 class Product(Named):
+    """One signal times another.
+
+    Args:
+        of: The names of the two.
+    """
+
     block: Literal["product"] = "product"
     of: tuple[str, str]
 
 
 class Magnitude(Named):
+    """The absolute value of a signal.
+
+    Args:
+        of: The signal's name.
+    """
+
     block: Literal["magnitude"] = "magnitude"
     of: str
 
 
 class Reciprocal(Named):
-    """1 / `of`, which must stay above zero."""
+    """1 / `of`, which must stay above zero.
+
+    Args:
+        of: The signal's name.
+    """
 
     block: Literal["reciprocal"] = "reciprocal"
     of: str
 
 
 class Limit(Named):
+    """A signal, clamped.
+
+    Args:
+        of: The signal's name.
+        range: The limits, in its unit.
+    """
+
     block: Literal["limit"] = "limit"
     of: str
     range: Range
 
 
 class Switch(Named):
-    """The signal `above` while `by` is above the threshold, and otherwise `below`."""
+    """The signal `above` while `by` is above the threshold, and otherwise `below`.
+
+    Args:
+        by, below, above: Names of signals.
+        threshold: In the unit of `by`.
+    """
 
     block: Literal["switch"] = "switch"
     by: str
@@ -74,7 +113,12 @@ class Switch(Named):
 
 
 class Static(Named):
-    """A model without memory. With several outputs, its signals are `name.OUTPUT`."""
+    """A model without memory. With several outputs, its signals are `name.OUTPUT`.
+
+    Args:
+        of: A signal for each of the model's inputs, in order.
+        model: A fuzzy system, a network or a decision table.
+    """
 
     block: Literal["model"] = "model"
     of: tuple[str, ...]
@@ -105,6 +149,11 @@ class Delay(Named):
 
     After init it holds `initial`. Without that, or on taking over, it holds an output's value at
     that time; else the first value of an earlier signal; else the value nearest to zero.
+
+    Args:
+        of: The signal's name.
+        steps: The delay in samples.
+        initial: In the signal's unit.
     """
 
     block: Literal["delay"] = "delay"
@@ -117,6 +166,11 @@ class Filter(Named):
     """Follows `of` with a first-order lag, and no faster than `rate`.
 
     It starts at the signal `start`; else, as an output, at that output's value; else at `of`.
+
+    Args:
+        of, start: Names of signals.
+        time_constant: In seconds.
+        rate: The fastest change of its value, a second.
     """
 
     block: Literal["filter"] = "filter"
@@ -132,6 +186,13 @@ class Integrator(Named):
     The integral never moves further into a limit, so it cannot wind up. On taking over, the block
     gives the signal `resume` or, as an output, that output's present value. To add up increments,
     give a gain of 1 / period.
+
+    Args:
+        of, plus, resume: Names of signals.
+        gain: Per second.
+        range: The limits of its value.
+        rate: The fastest change of its value, a second.
+        initial: Its first value. By default an output's own, or the value nearest to zero.
     """
 
     block: Literal["integrator"] = "integrator"
@@ -140,12 +201,19 @@ class Integrator(Named):
     plus: str | None = None
     range: Range
     rate: Positive | None = None
-    initial: float | None = None  # by default an output's own, or the value nearest to zero
+    initial: float | None = None
     resume: str | None = None
 
 
 class Weight(Named):
-    """A learned number. After each step it moves by `rate` times the signal `by`."""
+    """A learned number. After each step it moves by `rate` times the signal `by`.
+
+    Args:
+        by: The signal's name.
+        rate: The learning rate, per step.
+        range: The limits of its value.
+        initial: Its first value.
+    """
 
     block: Literal["weight"] = "weight"
     by: str
@@ -160,13 +228,22 @@ class Weight(Named):
 
 
 class Grid(Named):
-    """Sugeno rules on a full grid of evenly spaced triangles, with one constant each."""
+    """Sugeno rules on a full grid of evenly spaced triangles, with one constant each.
+
+    Args:
+        of: The signals that the rules test.
+        ranges, terms: For each of them, its range and its number of triangles.
+        range: The limits of every rule's constant.
+        initial: Each rule's first constant, with the last input's terms varying fastest. By default
+            the value nearest to zero.
+        rate: The learning rate, per step.
+    """
 
     of: tuple[str, ...] = Field(min_length=1, max_length=3)
     ranges: tuple[Range, ...]
     terms: tuple[Annotated[int, Field(ge=2)], ...]
-    range: Range  # of every rule's constant
-    initial: tuple[float, ...] = ()  # the last input's terms vary fastest; by default near zero
+    range: Range
+    initial: tuple[float, ...] = ()
     rate: float
 
     @model_validator(mode="after")

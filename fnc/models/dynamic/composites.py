@@ -35,7 +35,12 @@ class Composite(Named):
 
 
 class Change(Composite):
-    """`gain` times the change in `of` since the last sample."""
+    """`gain` times the change in `of` since the last sample.
+
+    Args:
+        of: The signal's name.
+        gain: With 1 / period, the block gives the change a second.
+    """
 
     block: Literal["change"] = "change"
     of: str
@@ -47,6 +52,13 @@ class Change(Composite):
 
 
 class RateLimit(Composite):
+    """Follows a signal, but no faster than `rate`.
+
+    Args:
+        of: The signal's name.
+        rate: The fastest change of its value, a second.
+    """
+
     block: Literal["rate_limit"] = "rate_limit"
     of: str
     rate: Positive
@@ -56,7 +68,12 @@ class RateLimit(Composite):
 
 
 class DeadZone(Composite):
-    """`of`, moved toward zero by `width`, and zero within it."""
+    """`of`, moved toward zero by `width`, and zero within it.
+
+    Args:
+        of: The signal's name.
+        width: On each side of zero, in the signal's unit.
+    """
 
     block: Literal["dead_zone"] = "dead_zone"
     of: str
@@ -71,7 +88,12 @@ class DeadZone(Composite):
 
 
 class Blend(Composite):
-    """All `below` where `by` is at the start of `across`, all `above` at its end."""
+    """All `below` where `by` is at the start of `across`, all `above` at its end.
+
+    Args:
+        by, below, above: Names of signals.
+        across: In the unit of `by`.
+    """
 
     block: Literal["blend"] = "blend"
     by: str
@@ -89,7 +111,18 @@ class Blend(Composite):
 
 
 class Pid(Composite):
-    """kp (b r − y) + ∫ ki (r − y) − kd dy/dt + `plus`. A gain may be a signal's name."""
+    """kp (b r − y) + ∫ ki (r − y) − kd dy/dt + `plus`. A gain may be a signal's name.
+
+    Args:
+        reference, measurement, plus: Names of signals.
+        kp: Command per unit of error.
+        ki: Command per unit of error and per second.
+        kd: Command per unit of the measurement's change a second.
+        reference_weight: b, the share of the reference that the proportional term sees.
+        derivative_filter: A time constant, in seconds.
+        range: The limits of its value.
+        rate: The fastest change of its value, a second.
+    """
 
     block: Literal["pid"] = "pid"
     reference: str = "reference"
@@ -97,8 +130,8 @@ class Pid(Composite):
     kp: float | str
     ki: float | str = 0.0
     kd: float | str = 0.0
-    reference_weight: float = Field(1.0, ge=0)  # b
-    derivative_filter: NotNegative = 0.0  # a time constant
+    reference_weight: float = Field(1.0, ge=0)
+    derivative_filter: NotNegative = 0.0
     plus: str | None = None
     range: Range
     rate: Positive | None = None

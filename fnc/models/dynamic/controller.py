@@ -35,7 +35,15 @@ class DynamicModel(Model):
 
 
 class Controller(BlockDiagram, DynamicModel):
-    """Inputs, outputs, and the blocks that each step computes in order."""
+    """A controller with memory: blocks wired by the names of their signals.
+
+    Args:
+        name: The model's, which is also the default prefix in C.
+        period_s: The sample period, in seconds. Without one, times and rates count in samples.
+        inputs: The signals that it reads.
+        outputs: Each is the block of the same name.
+        blocks: In the order in which they run.
+    """
 
     kind: Literal["controller"] = "controller"
 

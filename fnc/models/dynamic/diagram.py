@@ -24,9 +24,13 @@ class Command(Signal):
 
     If that block cannot take over from a given value by itself, `handover` adds the gap to it, and
     lets that fade.
+
+    Args:
+        initial: Its value before the first step. By default the one nearest to zero.
+        handover: Whether to take over without a bump.
     """
 
-    initial: float | None = None  # before the first step; by default the value nearest to zero
+    initial: float | None = None
     handover: bool = True
 
     _check_side = model_validator(mode="after")(Signal.check_as_output)

@@ -27,7 +27,13 @@ Rates = tuple[NotNegative, NotNegative, NotNegative]  # proportional, integral, 
 
 
 class AdaptiveRules(Grid, Composite):
-    """Rules that learn from the signal `by`. It is blamed on those active `lag` samples ago."""
+    """Rules that learn from the signal `by`. It is blamed on those active `lag` samples ago.
+
+    Args:
+        by: The name of the error signal.
+        dead_zone: Smaller errors, in the unit of `by`, teach nothing.
+        lag: In samples.
+    """
 
     block: Literal["adaptive_rules"] = "adaptive_rules"
     by: str
@@ -49,7 +55,15 @@ class AdaptiveRules(Grid, Composite):
 
 
 class Learner(Composite):
-    """`scale` is the size of a large error: rates apply to errors as shares of it."""
+    """A controller that learns from the error.
+
+    Args:
+        reference, measurement: Names of signals.
+        scale: The size of a large error. Learning rates apply to errors as shares of it.
+        dead_zone: Smaller errors, in the measurement's unit, teach nothing.
+        range: The limits of its value.
+        rate: The fastest change of its value, a second.
+    """
 
     reference: str = "reference"
     measurement: str = "measurement"
@@ -74,12 +88,20 @@ class Learner(Composite):
 
 
 class NeuronPid(Learner):
-    """u ← u + gain Σ w b / Σ w with b = (Δe, e, Δ²e), and then w ← retention w + η e |u| b."""
+    """u ← u + gain Σ w b / Σ w with b = (Δe, e, Δ²e), and then w ← retention w + η e |u| b.
+
+    Args:
+        gain: Command per unit of error, with the sign of the plant's gain.
+        weights: The first w of Δe, e and Δ²e.
+        weight_range: The weights' limits, as multiples of their first values.
+        learning_rates: η of each weight.
+        retention: The share of a weight that is kept at each step.
+    """
 
     block: Literal["neuron_pid"] = "neuron_pid"
-    gain: float  # with the sign of the plant's
+    gain: float
     weights: tuple[Positive, Positive, Positive] = (0.5, 0.05, 0.1)
-    weight_range: Range = (0.5, 2.0)  # as multiples of each weight's first value
+    weight_range: Range = (0.5, 2.0)
     learning_rates: Rates = (0.05, 0.005, 0.05)
     retention: float = Field(1.0, gt=0, le=1)
 
@@ -126,14 +148,23 @@ class PidNetwork(Learner):
     Weights start at 1, where the network is the PID of kp, ki and kd. They descend the gradient of
     e² / 2, with the plant taken as a delay of `lag` samples. The I neuron's two input weights stay
     equal, since any gap between them would be a steady-state offset.
+
+    Args:
+        kp, ki, kd: The gains that it starts with, as in `Pid`.
+        centre: The reference at which the input neurons give zero.
+        weight_range, input_weight_range: The limits of the output weights, and of the input
+            weights.
+        learning_rates: Of the output weights of the P, I and D neurons.
+        input_learning_rate: Of the input weights.
+        lag: Samples until a command shows in the measurement.
     """
 
     block: Literal["pid_network"] = "pid_network"
     kp: float
     ki: float
     kd: float = 0.0
-    centre: float = 0.0  # the reference at which the input neurons give zero
-    weight_range: Range = (0.25, 4.0)  # of the output weights
+    centre: float = 0.0
+    weight_range: Range = (0.25, 4.0)
     input_weight_range: Range = (0.8, 1.25)
     learning_rates: Rates = (0.2, 0.01, 1.0)
     input_learning_rate: NotNegative = 0.01

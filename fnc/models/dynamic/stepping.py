@@ -208,6 +208,9 @@ class Running:
     """A controller in use. Call it with one number for each input, to get its first output.
 
     While a reading is NaN or outside `valid`, the outputs are safe and the state stands still.
+
+    Args:
+        model: The controller, which starts as after NAME_init.
     """
 
     def __init__(self, model: BlockDiagram) -> None:
