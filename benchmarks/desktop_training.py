@@ -11,12 +11,12 @@ from desktop_peers import anfis_toolbox, highfis, installed, torchanfis
 from desktop_timing import in_new_process, run_parts, timed
 from workloads import large, mackey_glass, river
 
+from fnc.base.threads import one_blas_thread
 from fnc.data import read_table
 from fnc.training.learners import LEARNERS
 from fnc.training.options import TrainOptions
 from fnc.training.problem import make_problem
 from fnc.training.structures import Structures
-from fnc.training.workers import one_blas_thread
 
 _MOST_EPOCHS = 100
 

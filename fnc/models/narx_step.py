@@ -11,15 +11,12 @@ If `model.lags` has a 0, row n must already hold the inputs.
 
 import math
 
-from numba import njit
-
 from fnc.base.arrays import Floats
+from fnc.base.jit import kernel
 from fnc.models.narx import NarxArrays
 
-_kernel = njit(cache=True, nogil=True, error_model="numpy")
 
-
-@_kernel
+@kernel
 def gather(model: NarxArrays, history: Floats, n: int, x: Floats) -> None:
     """Fill `x` with the regressors of sample `n`, clamped. `n` is at least the longest lag."""
     for j in range(x.size):
@@ -27,7 +24,7 @@ def gather(model: NarxArrays, history: Floats, n: int, x: Floats) -> None:
         x[j] = min(max(value, model.limits[j, 0]), model.limits[j, 1])
 
 
-@_kernel
+@kernel
 def _rule(model: NarxArrays, rule: int, x: Floats) -> tuple[float, float]:
     """The log of a rule's strength, and its consequent."""
     log, value = 0.0, model.consequents[rule, x.size]
@@ -37,7 +34,7 @@ def _rule(model: NarxArrays, rule: int, x: Floats) -> tuple[float, float]:
     return log, value
 
 
-@_kernel
+@kernel
 def _blend(model: NarxArrays, x: Floats) -> tuple[float, float]:
     """The weighted average, and the log of the total strength."""
     top, weighted = _rule(model, 0, x)
@@ -52,13 +49,13 @@ def _blend(model: NarxArrays, x: Floats) -> tuple[float, float]:
     return weighted / total, top + math.log(total)
 
 
-@_kernel
+@kernel
 def step(model: NarxArrays, x: Floats) -> float:
     """The output, clamped, for the regressors that `gather` gave."""
     return min(max(_blend(model, x)[0], model.limits[-1, 0]), model.limits[-1, 1])
 
 
-@_kernel
+@kernel
 def step_with_slopes(model: NarxArrays, x: Floats, slopes: Floats) -> float:
     """As `step`, and fill `slopes` with the derivative by each regressor.
 
@@ -77,7 +74,7 @@ def step_with_slopes(model: NarxArrays, x: Floats, slopes: Floats) -> float:
     return clamped
 
 
-@_kernel
+@kernel
 def _run(model: NarxArrays, history: Floats, first: int, free: bool, x: Floats, y: Floats) -> None:
     for n in range(first, len(history)):
         gather(model, history, n, x)

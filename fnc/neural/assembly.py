@@ -9,15 +9,15 @@ from fnc.models.neural.classical import ClassicalDefuzzifier
 from fnc.models.neural.layers import MAX_NEURONS, CentroidNetwork, Perceptron
 from fnc.models.neural.network import Defuzzifier, FuzzyNetwork, Head, require_plain_conclusions
 from fnc.models.probes import box, lattice, stations
-from fnc.neural.classical import output_scales
-from fnc.neural.controller import PARTS, Controller
 from fnc.neural.given import Examples
-from fnc.neural.graph import Graph
 from fnc.neural.learning import learn
 from fnc.neural.modules import ModuleMaker
 from fnc.neural.options import Learning, NeuralOptions
 from fnc.neural.sigmoids import with_sigmoid_terms
-from fnc.neural.stages import PLAIN, PerceptronStage, Scale, new_perceptron
+from fnc.training.autodiff.classical import output_scales
+from fnc.training.autodiff.controller import PARTS, Controller
+from fnc.training.autodiff.graph import Graph
+from fnc.training.autodiff.stages import PLAIN, PerceptronStage, Scale, new_perceptron
 
 _REPRESENTATIVE = 1000  # points
 _SETTLING_EPOCHS = 30

@@ -8,14 +8,14 @@ from fnc.models.fuzzy import FuzzySystem
 from fnc.models.neural.layers import MAX_NEURONS, Perceptron
 from fnc.models.neural.network import FuzzyNetwork
 from fnc.neural.assembly import staged
-from fnc.neural.classical import output_scales
 from fnc.neural.conclusions import revised, with_linear_fit, with_own_consequents
-from fnc.neural.controller import Controller
 from fnc.neural.fusion import TERMS, Fuser, joined
 from fnc.neural.learning import CLEAR_GAIN, Split, Trained
 from fnc.neural.options import NeuralOptions
 from fnc.neural.ranges import output_range, widened
 from fnc.neural.runs import error_on, tuned
+from fnc.training.autodiff.classical import output_scales
+from fnc.training.autodiff.controller import Controller
 
 _SHORT = 0.25  # of a linear fit's error: rules that leave more may be the wrong kind for the data
 _FAR = 0.5  # of their error, that fused rules must come below to change a user's rules

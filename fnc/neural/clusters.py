@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import logit
 
 from fnc.base.arrays import Floats
+from fnc.base.threads import one_blas_thread
 from fnc.data import read_table
 from fnc.formats.reading import located
 from fnc.models.fuzzy import Input, Output
@@ -14,17 +15,17 @@ from fnc.models.neural.clusters import ClusterNetworks
 from fnc.models.neural.layers import Perceptron
 from fnc.models.signals import Signal
 from fnc.neural.given import Columns, Examples, examples_of, signals_of
-from fnc.neural.graph import Graph
 from fnc.neural.learning import Split, Trained, learn, method_for, split
-from fnc.neural.linear import bulk_scale, gentle_curve, linear_law
-from fnc.neural.optimisers import one_thread
+from fnc.neural.linear import gentle_curve, linear_law
 from fnc.neural.options import LEAST_RADIUS, ClusterOptions, Learning
 from fnc.neural.ranges import output_range, widened
-from fnc.neural.stages import (
+from fnc.training.autodiff.graph import Graph
+from fnc.training.autodiff.stages import (
     PLAIN,
     LayerStage,
     PerceptronStage,
     Scale,
+    bulk_scale,
     clamped,
     layer_of,
     new_perceptron,
@@ -64,7 +65,7 @@ def cluster_networks(
         checking = None if check is None else examples_of(check, given, wanted)
         rows = examples_of(table, given, wanted)
         parts = split(rows, checking, settings.seed, has_design=False)
-        with one_thread():
+        with one_blas_thread():
             trained = _Trainer(given, wanted, parts, settings).trained(name)
     return replace(trained, training_rows=(rows.x, rows.y))
 

@@ -18,7 +18,7 @@ from fnc.models.shapes import grade
 from fnc.neural.given import Examples
 from fnc.neural.learning import Split
 from fnc.neural.linear import STRAIGHT, gentle_curve, linear_law
-from fnc.neural.stages import PLAIN, layer_of
+from fnc.training.autodiff.stages import PLAIN, layer_of
 
 # A fused input runs from -1 to 1, and P - N is straight within the middle fifth of that.
 _SLOPE, _STRAIGHT_PART = 4.0, 0.2

@@ -8,10 +8,10 @@ import numpy as np
 
 from fnc.base.arrays import Floats
 from fnc.models.neural.table import Tabulated
-from fnc.neural import optimisers
 from fnc.neural.given import Examples
-from fnc.neural.graph import Tape
 from fnc.neural.options import Learning
+from fnc.training.autodiff import optimisers
+from fnc.training.autodiff.graph import Tape
 from fnc.training.baseline import (
     Score,
     beats_chance,

@@ -7,21 +7,12 @@ from scipy.special import expit
 
 from fnc.base.arrays import Floats
 from fnc.neural.given import Examples
-from fnc.neural.stages import Scale
+from fnc.training.autodiff.stages import Scale
 from fnc.training.baseline import linear_fit, linear_values
 
-_DEVIATIONS = 2.5  # evenly spread rows lie within 1.8, so only tails are left out
 STRAIGHT = 1.317  # the cubic terms of σ(t - c) and σ(t + c) cancel at this c
 _RIDGE = 1e-10  # keeps the weights within 16 bits, at an error below 0.01% of the span
 _BEYOND = 1.1  # of the fit's reach on the rows: new rows go a little further
-
-
-def bulk_scale(values: Floats) -> Scale:
-    """Each column's range, less its tails. Beside those, a loop's log is one point at rest."""
-    mean, reach = values.mean(axis=0), _DEVIATIONS * values.std(axis=0)
-    low = np.maximum(values.min(axis=0), mean - reach)
-    high = np.minimum(values.max(axis=0), mean + reach)
-    return Scale((low + high) / 2, np.where(high > low, (high - low) / 2, 1))
 
 
 @dataclass(frozen=True)

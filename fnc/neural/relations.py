@@ -12,9 +12,9 @@ from fnc.base.schema import checked
 from fnc.models.neural.modules import Form, compose
 from fnc.models.norms import NORMS
 from fnc.neural.given import grades_of
-from fnc.neural.graph import Graph
-from fnc.neural.optimisers import best_of, momentum, squared_error
 from fnc.neural.options import RelationOptions
+from fnc.training.autodiff.graph import Graph
+from fnc.training.autodiff.optimisers import best_of, momentum, squared_error
 
 SOLVED = 1e-6  # the largest residual of a solution
 _MOST_WEIGHTS = 2**18

@@ -6,14 +6,14 @@ from math import inf, isnan
 import numpy as np
 
 from fnc.base.arrays import Floats
-from fnc.neural import optimisers
-from fnc.neural.classical import output_scales
-from fnc.neural.controller import Controller, Trainable, trainable
 from fnc.neural.given import Examples
-from fnc.neural.graph import NoGradientError, Tape
 from fnc.neural.learning import Split, Trained, learn, method_for, rmse, run
 from fnc.neural.options import NeuralOptions
-from fnc.neural.stages import Scale
+from fnc.training.autodiff import optimisers
+from fnc.training.autodiff.classical import output_scales
+from fnc.training.autodiff.controller import Controller, Trainable, trainable
+from fnc.training.autodiff.graph import NoGradientError, Tape
+from fnc.training.autodiff.stages import Scale
 
 
 def tuned(model: Controller, data: Split, options: NeuralOptions) -> Trained[Controller]:

@@ -10,9 +10,9 @@ from fnc.base.errors import InputError
 from fnc.models.fuzzy import Input, Term
 from fnc.models.shapes import breakpoints, grade, singleton_at
 from fnc.neural.given import grades_of, numbers_of
-from fnc.neural.graph import Graph, Node
-from fnc.neural.optimisers import best_of, levenberg_marquardt, squared_error
-from fnc.neural.terms import sigmoid_neurons
+from fnc.training.autodiff.graph import Graph, Node
+from fnc.training.autodiff.optimisers import best_of, levenberg_marquardt, squared_error
+from fnc.training.autodiff.terms import sigmoid_neurons
 
 _POINTS = 401
 _POOR_FIT = 0.25

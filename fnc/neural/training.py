@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 
 from fnc.base.notes import tell
+from fnc.base.threads import one_blas_thread
 from fnc.formats.reading import located
 from fnc.models.fuzzy import FuzzySystem
-from fnc.neural import optimisers
 from fnc.neural.assembly import representative, staged
 from fnc.neural.choosing import with_drawn_rules, with_given_rules
-from fnc.neural.classical import output_scales
-from fnc.neural.controller import Controller, trainable
 from fnc.neural.given import Examples, examples_of, model_of
 from fnc.neural.learning import Split, Trained, split
 from fnc.neural.options import NeuralOptions
 from fnc.neural.rulebase import is_drawn
 from fnc.neural.runs import evolved, require_parameters, tuned
+from fnc.training.autodiff.classical import output_scales
+from fnc.training.autodiff.controller import Controller, trainable
 from fnc.training.baseline import require_no_worse
 from fnc.training.result import Training
 
@@ -51,7 +51,7 @@ def train(
 def evolve(start: Start, cost: Callable[[Controller], float], **options: Any) -> Controller:
     """Search for the controller with the least `cost`, which may run a whole closed loop."""
     notes: list[str] = []
-    with located("neural.evolve"), optimisers.one_thread():
+    with located("neural.evolve"), one_blas_thread():
         settings = NeuralOptions(**options)
         model = staged(controller_of(start), settings, notes)
         parts = trainable(model, settings.freeze, output_scales(model.outputs, None))
@@ -73,7 +73,7 @@ def train_on(
 ) -> Trained[Controller]:
     if check and not rows:
         raise ValueError("checking data needs training data")
-    with optimisers.one_thread():
+    with one_blas_thread():
         if not rows:
             return _imitating(start, options)
         notes = _misfits(start, rows)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from fnc.base.arrays import Bools, Floats
 from fnc.base.errors import InputError
 from fnc.base.progress import Task
+from fnc.base.threads import each, one_blas_thread
 from fnc.data import read_table
 from fnc.training.baseline import (
     Score,
@@ -28,7 +29,6 @@ from fnc.training.runs import Parameters, Run, follows_validation, run
 from fnc.training.search import Search
 from fnc.training.structures import Structures
 from fnc.training.validation import Trial, make_splits, pooled
-from fnc.training.workers import each, one_blas_thread
 
 
 def fit(
@@ -43,11 +43,17 @@ def fit(
     units: Mapping[str, str] | None = None,
     progress: bool | None = None,
 ) -> Training:
-    """Fit `y` (rows, outputs) to `x` (rows, inputs). `units` maps a signal's name to its unit.
+    """Fit a Sugeno model to arrays.
 
-    `check` is checking data: it chooses the structure, the ridge and the epoch. Without it, splits
-    of the training data choose, and the model is then fitted to every row. `progress` overrides
-    `fnc.base.progress.showing`.
+    Args:
+        x, y: The inputs as (rows, inputs) and the outputs as (rows, outputs), in physical units.
+        inputs, outputs: The names of their columns.
+        check: Checking data (x, y), which chooses the structure, the ridge and the epoch. Without
+            it, splits of the training data choose, and the model is then fitted to every row.
+        options: By default, validation chooses everything.
+        name: The model's.
+        units: The unit of each signal, by its name.
+        progress: Whether to show progress on stderr. By default only the command line does.
 
     Raises VerificationError if an output does not depend on the inputs, or if the options allow
     only a model that is constant or worse than a linear fit.

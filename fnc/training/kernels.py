@@ -4,15 +4,13 @@ The kernels are few and plain because a user's first run has to compile them.
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from fnc.base.arrays import Floats, Ints
+from fnc.base.jit import kernel
 
-_kernel = njit(cache=True, nogil=True, error_model="numpy")
 
-
-@_kernel
+@kernel
 def multiply_rows(rows: Floats, picks: Ints, out: Floats) -> None:
     """out[k] is the product of the rows that picks[k] lists."""
     count = picks.shape[1]
@@ -31,7 +29,7 @@ def multiply_rows(rows: Floats, picks: Ints, out: Floats) -> None:
                 target[n] *= factor[n]
 
 
-@_kernel
+@kernel
 def normalise(grades: Floats, starts: Ints, out: Floats) -> None:
     """Scale each group of rows, from starts[g] up to starts[g + 1], to sum to one."""
     for group in range(starts.size - 1):
@@ -51,7 +49,7 @@ def normalise(grades: Floats, starts: Ints, out: Floats) -> None:
                 share[n] = grade[n] * scale[n]
 
 
-@_kernel
+@kernel
 def blend(weights: Floats, values: Floats, members: Ints, output: Floats, pull: Floats) -> None:
     """The weighted mean of rule values, and its derivative by the log of each term's grade.
 
@@ -71,7 +69,7 @@ def blend(weights: Floats, values: Floats, members: Ints, output: Floats, pull: 
                 total[n] += value[n]
 
 
-@_kernel
+@kernel
 def assemble(
     moments: Floats, places: NDArray[np.uint32], ridges: Floats, shared: Floats, out: Floats
 ) -> None:

@@ -3,16 +3,20 @@
 from abc import ABC, abstractmethod
 
 import numpy as np
-from scipy.linalg.lapack import dposv, dtrtrs
+from scipy.linalg.lapack import dtrtrs
 
 from fnc.base.arrays import Floats
 from fnc.training.consequents import Solution, Solver
+from fnc.training.marquardt import LevenbergMarquardt, Quadratic, Schedule
 from fnc.training.network import Network, Slice, Sums, Terms
 from fnc.training.problem import Rows
 from fnc.training.trends import Trends
 
-_RIDGE_ANCHOR = 0.1
+_RIDGE_ANCHOR = 0.1  # so much of the consequents' ridge holds the premises too
 _NOISE_ANCHOR = 30.0  # as if premises were known beforehand to within about 0.2
+_EXACT = 1e-14  # a lower cost is rounding
+# Trials are few, since each solves for the consequents. The damping is a share of the cost.
+_DAMPING = Schedule(first=1e-2, least=1e-4, rise=6, fall=3, trials=6)
 
 
 def _premise_terms(part: Slice) -> Terms:
@@ -80,8 +84,11 @@ class VariableProjection(Learner):
     The curvature is Kaufman's: that of the Jacobian, less what the consequents can absorb.
     """
 
-    _damping = 1e-2
     _anchor = 0.0  # the penalty on premises for leaving their start
+
+    def _begin(self) -> None:
+        self._descent = LevenbergMarquardt(_DAMPING)
+        super()._begin()
 
     def _cost(self, theta: Floats, solution: Solution) -> float:
         moved = theta - self.network.partition.start
@@ -107,33 +114,20 @@ class VariableProjection(Learner):
             self._solve_again()
         noise = self._solver.caution * self.errors.mean() / len(self.rows)
         self._anchor = _RIDGE_ANCHOR * self._solver.ridge + _NOISE_ANCHOR * noise
-        theta = self.theta
-        cost = self._cost(theta, self._solution)
-        if not len(theta) or cost < 1e-14:
+        theta, cost = self.theta, self._cost(self.theta, self._solution)
+        if not len(theta) or cost < _EXACT:
             return 0.0
-        curvature, downhill = self._linearise()
-        low, high = self.network.partition.bounds(theta)
-        free = np.flatnonzero(np.where(downhill > 0, high - theta, theta - low) > 1e-9)
-        if not len(free):
+        model, bounds = Quadratic(*self._linearise(), cost), self.network.partition.bounds(theta)
+        if not (found := self._descent.step(theta, model, bounds, cost, self._attempt)):
             return 0.0
-        curvature = curvature[free][:, free]
-        for _ in range(6):
-            damped = curvature.copy()
-            damped.flat[:: len(free) + 1] += self._damping * cost
-            _, move, failed = dposv(damped, downhill[free])
-            if not failed:
-                trial = theta.copy()
-                trial[free] += move
-                trial = np.minimum(np.maximum(trial, low), high)
-                sums = self.network.sums(trial, self.rows)
-                solution = self._solver.solve(trial, sums)
-                if (gain := 1 - self._cost(trial, solution) / cost) > 0:
-                    self._damping = max(self._damping / 3, 1e-4)
-                    self._accept(trial, sums, solution)
-                    return gain
-            self._damping *= 6
-        self._damping = 1.0
-        return 0.0
+        lowered, outcome = found
+        self._accept(*outcome)
+        return 1 - lowered / cost
+
+    def _attempt(self, theta: Floats) -> tuple[float, tuple[Floats, Sums, Solution]]:
+        sums = self.network.sums(theta, self.rows)
+        solution = self._solver.solve(theta, sums)
+        return self._cost(theta, solution), (theta, sums, solution)
 
 
 class StepSize:

@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 
 from fnc.base.progress import Task
+from fnc.base.threads import each
 from fnc.training.baseline import beats_chance
 from fnc.training.grids import Grid
 from fnc.training.network import Network
 from fnc.training.problem import Split
 from fnc.training.structures import Structures
 from fnc.training.validation import RIDGES, RUNG_EPOCHS, Trial, try_structure
-from fnc.training.workers import each
 
 _PRICE = 0.04  # twice the parameters must lower the error by 3%
 _PROGRESS = 1.02

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from fnc import neural
-from fnc.neural.classical import output_scales
-from fnc.neural.controller import trainable
-from fnc.neural.graph import Graph, NoGradientError
+from fnc.training.autodiff.classical import output_scales
+from fnc.training.autodiff.controller import trainable
+from fnc.training.autodiff.graph import Graph, NoGradientError
 from tests.designs import random_design, random_points
 from tests.neural.cases import FORMS, controller
 

@@ -6,8 +6,8 @@ from fnc import InputError, neural
 from fnc.formats import to_text
 from fnc.models import inference
 from fnc.models.fuzzy import FuzzySystem
-from fnc.neural.classical import output_scales
-from fnc.neural.controller import trainable
+from fnc.training.autodiff.classical import output_scales
+from fnc.training.autodiff.controller import trainable
 from tests.neural.cases import FORMS, NAMES, TABLE, controller, held_out, rows, table
 
 

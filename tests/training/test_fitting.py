@@ -4,9 +4,8 @@ from pydantic import ValidationError
 from threadpoolctl import threadpool_limits
 
 from benchmarks import workloads
-from fnc.base import progress
+from fnc.base import progress, threads
 from fnc.base.errors import InputError, VerificationError
-from fnc.training import workers
 from fnc.training.fitting import fit
 from fnc.training.options import TrainOptions
 from tests.support import shared
@@ -115,7 +114,7 @@ def test_restarts_can_only_help():
 def test_the_result_does_not_depend_on_threads(monkeypatch):
     with threadpool_limits(1):
         alone = train(X, Y, restarts=2)
-    monkeypatch.setattr(workers, "_WORTH_SHARING", 0)
+    monkeypatch.setattr(threads, "_WORTH_SHARING", 0)
     with threadpool_limits(2):
         assert train(X, Y, restarts=2).model == alone.model
     assert rmse(alone.model, *FRESH) < 0.01

@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import dposv
 
 from fnc.base.arrays import Floats
 from fnc.training.identification.dataset import Stretch
-from fnc.training.identification.passes import Passes, Sums
+from fnc.training.identification.passes import Passes
 from fnc.training.identification.stability import stabilised
 from fnc.training.identification.structure import Layout
+from fnc.training.marquardt import LevenbergMarquardt, Quadratic, Schedule, solve
 
 FLOOR = 1e-10  # a mean square error below this is as good as none
 _PLAIN = 1e-4  # so much of the ridge acts on each factor by itself
+# A one-step fit is a near start, so the first step is almost Gauss-Newton's own.
+_DAMPING = Schedule(first=1e-6, least=1e-12, rise=8, fall=6, trials=9)
 
 
 def disagreement(layout: Layout, curvature: Floats) -> Floats:
@@ -39,18 +41,18 @@ class Penalty:
     ridge: float
     anchor: float  # on premises, for leaving their start
 
-    def sums(self, layout: Layout, theta: Floats, rows: int) -> Sums:
+    def sums(self, layout: Layout, theta: Floats, rows: int) -> Quadratic:
         anchors = np.append(np.zeros(layout.factors), np.full(len(layout.grid.start), self.anchor))
         matrix = rows * (self.ridge * self.unit + np.diag(anchors))
         away = theta - layout.start
         pull = matrix @ away
-        return Sums(matrix, -pull, float(away @ pull))
+        return Quadratic(matrix, -pull, float(away @ pull))
 
     def freedom(self, layout: Layout, curvature: Floats) -> float:
         """How many of the penalised factors the data determine, rather than the ridge."""
         total = curvature + self.sums(layout, layout.start, 1).curvature
-        held = np.trace(solve(_damped(total, 1e-12), self.ridge * self.unit))
-        return float(layout.own_slots[1:].size - held)
+        held = solve(total + np.diag(_DAMPING.least * _scales(total)), self.ridge * self.unit)
+        return float(layout.own_slots[1:].size - (0 if held is None else np.trace(held)))
 
 
 def descend(
@@ -63,43 +65,25 @@ def descend(
 ) -> Floats:
     """Stop early after two epochs running that each gain less than the share `goal`."""
     layout, rows = passes.layout, sum(map(len, stretches))
-    damping, slow = 1e-6, 0
+    descent, slow = LevenbergMarquardt(_DAMPING), 0
+
+    def attempt(trial: Floats) -> tuple[float, Floats]:
+        trial = stabilised(layout, trial)
+        return passes.squares(trial, stretches) + penalty.sums(layout, trial, rows).cost, trial
+
     for _ in range(epochs):
-        total = passes.sums(theta, stretches) + penalty.sums(layout, theta, rows)
-        low, high = layout.grid.bounds(theta[layout.factors :])
-        total = _held_at_bounds(total, theta[layout.factors :], low, high)
-        for _ in range(9):
-            trial = theta + solve(_damped(total.curvature, damping), total.downhill)
-            trial[layout.factors :] = trial[layout.factors :].clip(low, high)
-            trial = stabilised(layout, trial)
-            cost = passes.squares(trial, stretches) + penalty.sums(layout, trial, rows).squares
-            if cost < total.squares:
-                break
-            damping *= 8
-        else:
+        model = passes.sums(theta, stretches) + penalty.sums(layout, theta, rows)
+        found = descent.step(theta, model, layout.bounds(theta), _scales(model.curvature), attempt)
+        if not found:
             break
-        theta, damping = trial, max(damping / 6, 1e-12)
-        slow = slow + 1 if cost > (1 - goal) * total.squares else 0
+        cost, theta = found
+        slow = slow + 1 if cost > (1 - goal) * model.cost else 0
         if slow == 2 or cost < 0.01 * FLOOR * rows:
             break
     return theta
 
 
-def _held_at_bounds(total: Sums, premises: Floats, low: Floats, high: Floats) -> Sums:
-    """The sums with no say for premises that press against a bound."""
-    first = len(total.downhill) - len(premises)
-    room = np.where(total.downhill[first:] > 0, high - premises, premises - low)
-    free = np.append(np.ones(first), np.where(room > 1e-9, 1.0, 0.0))
-    curvature = total.curvature * np.outer(free, free) + np.diag(1 - free)
-    return Sums(curvature, total.downhill * free, total.squares)
-
-
-def _damped(curvature: Floats, damping: float) -> Floats:
+def _scales(curvature: Floats) -> Floats:
+    """Marquardt's scaling, with a floor for parameters that no row depends on."""
     diagonal = curvature.diagonal()
-    return curvature + np.diag(damping * (diagonal + 1e-3 * diagonal.mean()))
-
-
-def solve(matrix: Floats, sides: Floats) -> Floats:
-    """Zero where rounding or overflow leaves no solution."""
-    _, solution, failed = dposv(matrix, sides)
-    return np.zeros(sides.shape) if failed or not np.isfinite(solution).all() else solution
+    return diagonal + 1e-3 * diagonal.mean()

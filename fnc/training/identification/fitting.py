@@ -6,11 +6,12 @@ import numpy as np
 
 from fnc.base.arrays import Floats
 from fnc.training.identification.dataset import Dataset, Stretch
-from fnc.training.identification.descent import FLOOR, Penalty, descend, disagreement, solve
+from fnc.training.identification.descent import FLOOR, Penalty, descend, disagreement
 from fnc.training.identification.passes import Effort, Passes
 from fnc.training.identification.stability import stabilised
 from fnc.training.identification.structure import Layout, Structure
 from fnc.training.identification.whitening import PLAIN, Whitening, whitening_of
+from fnc.training.marquardt import solve
 
 _FIRST_RIDGE = 0.03  # as a share of the mean square error at the start
 _PREMISE_DOUBT = 0.5  # how far centres and log widths are expected to move
@@ -166,7 +167,8 @@ class Fitter:
         normal = sums.curvature + 1e-5 * disagreement(layout, sums.curvature)
         normal += 1e-11 * self.data.rows * np.eye(layout.size)
         factors = slice(layout.factors)
-        theta[factors] = solve(normal[factors, factors], sums.downhill[factors])
+        if (solution := solve(normal[factors, factors], sums.downhill[factors])) is not None:
+            theta[factors] = solution
         return stabilised(layout, theta)
 
 

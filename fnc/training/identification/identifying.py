@@ -7,6 +7,7 @@ import numpy as np
 
 from fnc.base.arrays import Floats
 from fnc.base.errors import InputError
+from fnc.base.threads import one_blas_thread
 from fnc.data import Table
 from fnc.models.narx import Narx
 from fnc.training.identification.dataset import ROWS_FOR_FREE_RUN, Dataset, make_dataset
@@ -17,7 +18,6 @@ from fnc.training.identification.logs import Logs, read_logs
 from fnc.training.identification.options import IdentifyOptions
 from fnc.training.identification.result import Errors, Identification
 from fnc.training.identification.search import Search
-from fnc.training.workers import one_blas_thread
 
 _MOST_ORDER = 10
 _POOR = 0.5  # the share of the output's deviation that a model may miss, noise aside

@@ -2,12 +2,11 @@
 
 import math
 
-from numba import njit
-
 from fnc.base.arrays import Floats, Ints
+from fnc.base.jit import kernel
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+@kernel(fastmath={"reassoc", "contract"})
 def run(
     history: Floats,
     first: int,

@@ -10,6 +10,9 @@ from fnc.training.identification import kernels
 from fnc.training.identification.dataset import Stretch
 from fnc.training.identification.structure import Layout
 from fnc.training.identification.whitening import PLAIN, Whitening
+from fnc.training.marquardt import Quadratic
+
+_CALL_ROWS = 200  # what a call costs before its first row
 
 
 @dataclass
@@ -17,22 +20,6 @@ class Effort:
     """Work done so far, in rows times parameters. Unlike time, it is the same on every machine."""
 
     spent: float = 0.0
-
-
-@dataclass(frozen=True)
-class Sums:
-    """Over some rows: the squared error after a move m is near squares - 2 m·downhill + m·C·m."""
-
-    curvature: Floats
-    downhill: Floats
-    squares: float
-
-    def __add__(self, other: "Sums") -> "Sums":
-        return Sums(
-            self.curvature + other.curvature,
-            self.downhill + other.downhill,
-            self.squares + other.squares,
-        )
 
 
 @dataclass(frozen=True)
@@ -55,21 +42,24 @@ class Passes:
         residuals = (self.residual(theta, part) for part in stretches)
         return float(sum(residual @ residual for residual in residuals))
 
-    def sums(self, theta: Floats, stretches: Sequence[Stretch]) -> Sums:
-        total = Sums(np.zeros((theta.size, theta.size)), np.zeros(theta.size), 0.0)
+    def sums(self, theta: Floats, stretches: Sequence[Stretch]) -> Quadratic:
+        total = Quadratic(np.zeros((theta.size, theta.size)), np.zeros(theta.size), 0.0)
         for part in stretches:
             y, jacobian = self._run(theta, part, True)
             residual = self.whitening(self.history[part.first : part.end, -1] - y)
             jacobian = self.whitening(jacobian)
-            total += Sums(jacobian.T @ jacobian, residual @ jacobian, float(residual @ residual))
+            total += Quadratic(
+                jacobian.T @ jacobian, residual @ jacobian, float(residual @ residual)
+            )
         return total
 
     def _run(self, theta: Floats, part: Stretch, derive: bool) -> tuple[Floats, Floats]:
         layout = self.layout
         start = part.first if self.starts is None else part.start(layout.depth)
         y = np.empty(part.end - start)
-        jacobian = np.empty((len(y) * derive, layout.size))
-        self.effort.spent += (len(y) + 200) * (layout.slots.size + derive * 2 * layout.size)
+        jacobian = np.empty((len(y) if derive else 0, layout.size))
+        per_row = layout.slots.size + (2 * layout.size if derive else 0)
+        self.effort.spent += (len(y) + _CALL_ROWS) * per_row
         kernels.run(
             self.history if self.starts is None else self.starts,
             start,

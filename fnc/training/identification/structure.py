@@ -83,6 +83,14 @@ class Layout:
         self.size = len(self.start)
         self.limits = np.where(structure.saturates, 1.0, REACH) * (-1, 1)
 
+    def bounds(self, theta: Floats) -> tuple[Floats, Floats]:
+        """How far one step may go. Only the premises have limits."""
+        endless, (low, high) = (
+            np.full(self.factors, np.inf),
+            self.grid.bounds(theta[self.factors :]),
+        )
+        return np.append(-endless, low), np.append(endless, high)
+
     def consequents(self, theta: Floats) -> Floats:
         """(rules, regressors + 1), with the constant last."""
         return theta[self.slots]

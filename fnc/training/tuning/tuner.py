@@ -5,10 +5,10 @@ from dataclasses import replace
 from math import log1p
 
 import numpy as np
-from joblib import Parallel, cpu_count, delayed
 
 from fnc.base.errors import InputError
 from fnc.base.progress import Task
+from fnc.base.threads import each, one_blas_thread
 from fnc.plants import Plant, measure
 from fnc.training.identification.response import require_response
 from fnc.training.tuning import law as at
@@ -23,7 +23,6 @@ from fnc.training.tuning.options import TuneOptions
 from fnc.training.tuning.result import PidGains, Score, Tuning
 from fnc.training.tuning.sketch import Sketch
 from fnc.training.tuning.survey import Survey
-from fnc.training.workers import one_blas_thread
 
 Learn = Callable[[Candidate, int], Candidate]
 _METHODS: dict[str, Learn] = {"backprop": backpropagate, "search": search, "inverse": learn_inverse}
@@ -104,7 +103,7 @@ class Tuner:
         if options.method != "inverse":
             found = _each(learn, found[:2], self.evaluations)
         held_out = self.episodes(_VALIDATION, 2 * self.count)
-        costs = [each.objective.on(held_out).value(each.x) for each in (*found, pid)]
+        costs = [one.objective.on(held_out).value(one.x) for one in (*found, pid)]
         return (*found, pid)[int(np.argmin(costs))]
 
     def _from_pid(self, pid: Candidate, layout: Layout) -> Candidate:
@@ -142,7 +141,7 @@ class Tuner:
             parts.append(f"an actuator curve of {len(layout.commands)} rules")
         if layout.sensor.size:
             parts.append(f"a sensor curve of {layout.sensor.shape[1]} rules")
-        parts.append(f"a predictor over {layout.delay} sample{'s' * (layout.delay > 1)}")
+        parts.append(f"a predictor over {layout.delay} sample{'s' if layout.delay > 1 else ''}")
         notes = [*survey.notes, *self._warnings(score)]
         if found is pid:
             parts = ["the best PID"]
@@ -176,8 +175,8 @@ class Tuner:
                 "the model fits its log poorly, so these figures may not hold on the plant"
             )
         if (overshoot := score.staircase.overshoot_percent or 0) > _LARGE_OVERSHOOT:
-            doubt = "; the log may lack moves as large and quick as a controller's" * bool(model)
-            notes.append(f"a step of the reference overshoots by {overshoot:.0f}%{doubt}")
+            cause = "; the log may lack moves as large and quick as a controller's" if model else ""
+            notes.append(f"a step of the reference overshoots by {overshoot:.0f}%{cause}")
         worst = max(score.margins, key=lambda margin: margin.sensitivity)
         if worst.sensitivity > 1.15 * self.options.sensitivity:
             notes.append(
@@ -202,13 +201,12 @@ def _calmed(start: Candidate) -> Candidate:
 
 
 def _each(learn: Learn, starts: list[Candidate], evaluations: int) -> list[Candidate]:
-    work = Parallel(min(len(starts), cpu_count()), prefer="threads")
-    return work(delayed(learn)(start, evaluations) for start in starts)
+    return each(lambda start: learn(start, evaluations), starts)
 
 
 def _require_stable(found: tuple[Margin, ...]) -> None:
     if levels := [margin.level for margin in found if not margin.is_stable]:
-        where = f"{levels[0]:.4g}" + f" to {levels[-1]:.4g}" * (len(levels) > 1)
+        where = f"{levels[0]:.4g} to {levels[-1]:.4g}" if len(levels) > 1 else f"{levels[0]:.4g}"
         raise InputError(
             f"the loop cannot be stabilised: the best controller that was found is unstable at "
             f"references near {where}. Narrow the references, or check the plant there"

@@ -13,7 +13,7 @@ import numpy as np
 from fnc.models import curves
 from fnc.models.fuzzy import Term
 from fnc.models.shapes import SHAPES, singleton_at
-from fnc.neural.graph import Graph, Node, NoGradientError, Reader, Value
+from fnc.training.autodiff.graph import Graph, Node, NoGradientError, Reader, Value
 
 # Factors on what the start had.
 _GAP, _WIDTH, _EDGE_WIDTH, _EXPONENT = (1 / 3, 3.0), (0.75, 2.0), (0.4, 1.25), (0.6, 1.5)

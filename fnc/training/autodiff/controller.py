@@ -9,11 +9,17 @@ from fnc.base.arrays import Floats
 from fnc.base.errors import suggest
 from fnc.models.fuzzy import FuzzySystem
 from fnc.models.neural.network import FuzzyNetwork, Head
-from fnc.neural.classical import MamdaniStage, RulesStage, SugenoStage
-from fnc.neural.graph import Graph, Node, Reader
-from fnc.neural.linear import bulk_scale
-from fnc.neural.stages import FusedStage, ModulesStage, Scale, clamped, defuzzifier_stage
-from fnc.neural.terms import Terms
+from fnc.training.autodiff.classical import MamdaniStage, RulesStage, SugenoStage
+from fnc.training.autodiff.graph import Graph, Node, Reader
+from fnc.training.autodiff.stages import (
+    FusedStage,
+    ModulesStage,
+    Scale,
+    bulk_scale,
+    clamped,
+    defuzzifier_stage,
+)
+from fnc.training.autodiff.terms import Terms
 
 Controller = FuzzySystem | FuzzyNetwork
 PARTS = ("terms", "rules", "defuzzifier")

@@ -1,28 +1,49 @@
-"""Values and gradients of a graph: the one place where derivatives are written.
-
-A tape is (codes, starts, args, fixed, varying, live, inputs, parameters, outputs). Node n applies
-codes[n] to the nodes args[starts[n]:starts[n + 1]]. `fixed` and `varying` are the nodes to work out
-once and for each row, and `live` are those that depend on a parameter.
-"""
+"""Values and gradients of a graph: the one place where its derivatives are written."""
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+from numpy.typing import NDArray
 
-from fnc.base.arrays import Floats, Ints
+from fnc.base.arrays import Floats
+from fnc.base.jit import kernel
 
 DOT, DIVIDE, POWER, EXP, SIGMOID, STEP, MIN, MAX, AND, OR = range(10)
 WINNER, EQUAL, PROPORTIONAL = range(3)  # how AND and OR pass an error back
 _TINY = 1e-150  # a divisor below this gives zero
 
-_kernel = njit(cache=True, nogil=True, error_model="numpy")
+Indices = NDArray[np.uint32]  # being unsigned, they spare numba its test for negative ones
 
 
-@_kernel
-def forward(tape: Any, nodes: Ints, values: Floats) -> None:
-    codes, starts, args = tape[0], tape[1], tape[2]
+class Nodes(NamedTuple):
+    """Node n applies codes[n] to the nodes args[starts[n]:starts[n + 1]]."""
+
+    codes: Indices
+    starts: Indices
+    args: Indices
+    fixed: Indices  # worked out once for each point
+    varying: Indices  # worked out for each row
+    live: Indices  # those that depend on a parameter
+    inputs: Indices
+    parameters: Indices
+    outputs: Indices
+
+
+class Momentum(NamedTuple):
+    """A descent with momentum. Each array has a value for each parameter."""
+
+    point: Floats
+    last_step: Floats
+    rate: Floats
+    momentum: Floats
+    low: Floats
+    high: Floats
+
+
+@kernel
+def _forward(tape: Nodes, nodes: Indices, values: Floats) -> None:
+    codes, starts, args = tape.codes, tape.starts, tape.args
     for node in nodes:
         code, start, end = codes[node], starts[node], starts[node + 1]
         value = values[args[start]]
@@ -50,7 +71,7 @@ def forward(tape: Any, nodes: Ints, values: Floats) -> None:
         values[node] = value
 
 
-@_kernel
+@kernel
 def _claim(value: float, winner: float, routing: int) -> float:
     """An input's claim on the error of a min or max. Ties share it: the mean of a kink's sides."""
     if value == winner or routing == EQUAL:
@@ -58,10 +79,10 @@ def _claim(value: float, winner: float, routing: int) -> float:
     return 0.0 if routing == WINNER else max(min(value, winner), 0.0) / max(value, winner, _TINY)
 
 
-@_kernel
-def _backward(tape: Any, values: Floats, errors: Floats, routing: int) -> None:
+@kernel
+def _backward(tape: Nodes, values: Floats, errors: Floats, routing: int) -> None:
     """Pass the errors at the outputs back to the parameters. The live nodes are left at zero."""
-    codes, starts, args, live = tape[0], tape[1], tape[2], tape[5]
+    codes, starts, args, live = tape.codes, tape.starts, tape.args, tape.live
     for place in range(len(live) - 1, -1, -1):
         node = live[place]
         error = errors[node]
@@ -92,23 +113,23 @@ def _backward(tape: Any, values: Floats, errors: Floats, routing: int) -> None:
             errors[first] += error * value * (1 - value)
 
 
-@_kernel
-def _load(tape: Any, leaves: Ints, given: Floats, nodes: Ints, values: Floats) -> None:
+@kernel
+def _load(tape: Nodes, leaves: Indices, given: Floats, nodes: Indices, values: Floats) -> None:
     for k in range(len(leaves)):
         values[leaves[k]] = given[k]
-    forward(tape, nodes, values)
+    _forward(tape, nodes, values)
 
 
-@_kernel
+@kernel
 def run(
-    tape: Any, values: Floats, point: Floats, x: Floats, routing: int, y: Floats, slopes: Floats
+    tape: Nodes, values: Floats, point: Floats, x: Floats, routing: int, y: Floats, slopes: Floats
 ) -> None:
     """Fill y (rows, outputs) and, unless it is empty, slopes (rows, outputs, parameters)."""
-    fixed, varying, inputs, parameters, outputs = tape[3], tape[4], tape[6], tape[7], tape[8]
+    parameters, outputs = tape.parameters, tape.outputs
     errors = np.zeros(len(values))
-    _load(tape, parameters, point, fixed, values)
+    _load(tape, parameters, point, tape.fixed, values)
     for row in range(len(x)):
-        _load(tape, inputs, x[row], varying, values)
+        _load(tape, tape.inputs, x[row], tape.varying, values)
         for k in range(len(outputs)):
             y[row, k] = values[outputs[k]]
             if len(slopes):
@@ -119,25 +140,23 @@ def run(
                     errors[parameters[p]] = 0
 
 
-@_kernel
+@kernel
 def descend(
-    tape: Any, values: Floats, state: Floats, x: Floats, y: Floats, batch: int, routing: int
+    tape: Nodes, values: Floats, state: Momentum, x: Floats, y: Floats, batch: int, routing: int
 ) -> None:
-    """One epoch of descent on ½ Σ (y - output)², in place.
-
-    The rows of `state` are each parameter's value, last step, rate, momentum, and two bounds.
-    """
-    fixed, varying, inputs, parameters, outputs = tape[3], tape[4], tape[6], tape[7], tape[8]
+    """One epoch of descent on ½ Σ (y - output)², in place."""
+    parameters, outputs = tape.parameters, tape.outputs
     errors = np.zeros(len(values))
     for start in range(0, len(x), batch):
         end = min(start + batch, len(x))
-        _load(tape, parameters, state[0], fixed, values)
+        _load(tape, parameters, state.point, tape.fixed, values)
         for row in range(start, end):
-            _load(tape, inputs, x[row], varying, values)
+            _load(tape, tape.inputs, x[row], tape.varying, values)
             for k in range(len(outputs)):
                 errors[outputs[k]] += (values[outputs[k]] - y[row, k]) / batch
             _backward(tape, values, errors, routing)
         for p in range(len(parameters)):
-            step = state[3, p] * state[1, p] - state[2, p] * errors[parameters[p]]
-            moved = min(max(state[0, p] + step, state[4, p]), state[5, p])
-            state[1, p], state[0, p], errors[parameters[p]] = moved - state[0, p], moved, 0.0
+            step = state.momentum[p] * state.last_step[p] - state.rate[p] * errors[parameters[p]]
+            moved = min(max(state.point[p] + step, state.low[p]), state.high[p])
+            state.last_step[p], state.point[p] = moved - state.point[p], moved
+            errors[parameters[p]] = 0.0

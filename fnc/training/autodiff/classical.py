@@ -9,9 +9,9 @@ import numpy as np
 from fnc.models.fuzzy import All, Conclusion, Condition, FuzzySystem, Is, Not, Output, Rule, Term
 from fnc.models.norms import NORMS, hedged
 from fnc.models.universe import sample_points
-from fnc.neural.graph import Graph, Node, NoGradientError, Reader
-from fnc.neural.stages import Scale, scaled_mean
-from fnc.neural.terms import Terms
+from fnc.training.autodiff.graph import Graph, Node, NoGradientError, Reader
+from fnc.training.autodiff.stages import Scale, scaled_mean
+from fnc.training.autodiff.terms import Terms
 
 _LEAST_WEIGHT = 0.1  # of its start, so that no rule is switched off and leaves a hole
 _MOST_POINTS, _STAND_IN_POINTS = 256, 96  # a finer or exact universe is trained on fewer points

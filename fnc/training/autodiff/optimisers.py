@@ -5,17 +5,19 @@ from collections.abc import Callable, Iterable, Iterator
 from math import exp, inf, log, sqrt
 
 import numpy as np
-from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
 from fnc.base.arrays import Floats
 from fnc.base.progress import Task
-from fnc.neural.graph import Tape
+from fnc.training.autodiff.graph import Tape
+from fnc.training.autodiff.kernels import Momentum
+from fnc.training.marquardt import LevenbergMarquardt, Quadratic, Schedule
 
 Cost = Callable[[Floats], float]
-_CHUNK_CELLS = 2**21
+_CHUNK_CELLS = 2**21  # of the Jacobian at a time, which bounds its memory at 16 MB
 _HALF_RATE = 200  # epochs; a rate that never fell would leave the weights circling the best
-_STALLED = 1e-5  # of the cost; a smaller gain ends Levenberg-Marquardt
+_STALLED, _MOST_STALLS = 1e-5, 3  # Levenberg-Marquardt ends after so many gains below this share
+# Short first steps keep a design near its start; the kinks of min and max can take many trials.
+_DAMPING = Schedule(first=0.1, least=1e-12, rise=4, fall=3, trials=12)
 
 
 def best_of(
@@ -39,11 +41,6 @@ def best_of(
     return best, costs
 
 
-def one_thread() -> threadpool_limits:
-    """These matrices are too small to share out, and sums in one order are repeatable."""
-    return threadpool_limits(1, "blas")
-
-
 def squared_error(tape: Tape, x: Floats, y: Floats) -> Cost:
     return lambda point: float(np.mean(np.square(tape.outputs(point, x) - y)))
 
@@ -52,47 +49,42 @@ def momentum(
     tape: Tape,
     x: Floats,
     y: Floats,
-    rates: ArrayLike,
-    momenta: ArrayLike,
+    rates: Floats | float,
+    momenta: Floats | float,
     batch: int,
     routing: str,
     seed: int,
 ) -> Iterator[Floats]:
     """Backpropagation with momentum. Each parameter may have its own rate and momentum."""
-    rows = np.broadcast_arrays(tape.start, 0.0, rates, momenta, tape.low, tape.high)
-    state, random = np.array(rows, float), np.random.default_rng(seed)
+    random, zeros = np.random.default_rng(seed), np.zeros(len(tape.start))
+    first_rates = zeros + rates
+    state = Momentum(tape.start.copy(), zeros, first_rates, zeros + momenta, tape.low, tape.high)
     for epoch in itertools.count():
-        order, state[2] = random.permutation(len(x)), rows[2] / (1 + epoch / _HALF_RATE)
+        order = random.permutation(len(x))
+        state = state._replace(rate=first_rates / (1 + epoch / _HALF_RATE))
         tape.descend(state, x[order], y[order], batch, routing)
-        yield state[0].copy()
+        yield state.point.copy()
 
 
 def levenberg_marquardt(
     tape: Tape, x: Floats, y: Floats, ridge: float = 0.0, routing: str = "winner"
 ) -> Iterator[Floats]:
     """Damped Gauss-Newton steps. `ridge` pulls toward the start."""
-    error = squared_error(tape, x, y)
+    error, descent = squared_error(tape, x, y), LevenbergMarquardt(_DAMPING)
 
-    def cost(point: Floats) -> float:
-        return error(point) + ridge * float(np.square(point - tape.start).sum())
+    def attempt(point: Floats) -> tuple[float, Floats]:
+        return error(point) + ridge * float(np.square(point - tape.start).sum()), point
 
-    point, now, damping, stalls = tape.start, cost(tape.start), 0.1, 0
-    while stalls < 3:
+    (cost, point), stalls = attempt(tape.start), 0
+    while stalls < _MOST_STALLS:
         curvature, slope = _normal_equations(tape, point, x, y, routing)
-        slope += ridge * (point - tape.start)
-        free = ~((point <= tape.low) & (slope > 0) | (point >= tape.high) & (slope < 0))
-        curvature, size = curvature[np.ix_(free, free)], curvature.diagonal().max() + 1e-30
-        for _ in range(12):
-            damped = curvature + (ridge + damping * size) * np.eye(len(curvature))
-            trial = point.copy()
-            trial[free] -= np.linalg.solve(damped, slope[free])
-            if (then := cost(trial.clip(tape.low, tape.high, out=trial))) < now:
-                break
-            damping *= 4
-        else:
+        scale = curvature.diagonal().max() + 1e-30
+        curvature.flat[:: len(point) + 1] += ridge
+        model = Quadratic(curvature, -slope - ridge * (point - tape.start), cost)
+        if not (found := descent.step(point, model, (tape.low, tape.high), scale, attempt)):
             return
-        stalls = stalls + 1 if now - then < _STALLED * now else 0
-        point, now, damping = trial, then, max(damping / 3, 1e-12)
+        cost, point = found
+        stalls = stalls + 1 if model.cost - cost < _STALLED * model.cost else 0
         yield point
 
 
@@ -113,14 +105,14 @@ def _normal_equations(
 def evolution(tape: Tape, cost: Cost, seed: int) -> Iterator[Floats]:
     """An evolution strategy that adapts its stride and each parameter's spread. No gradient."""
     random, count = np.random.default_rng(seed), len(tape.start)
-    brood = 8 + int(3 * log(count))
-    weights = np.log((brood + 1) / 2 / np.arange(1, brood // 2 + 1))
+    offspring = 8 + int(3 * log(count))
+    weights = np.log((offspring + 1) / 2 / np.arange(1, offspring // 2 + 1))
     weights /= weights.sum()
     parents = 1 / float(weights @ weights)
     memory, learning = (parents + 2) / (count + parents + 5), min(parents / (3 * count), 0.2)
     mean, stride, spread, path = tape.start, 0.15, np.ones(count), np.zeros(count)
     while True:
-        draws = random.standard_normal((brood, count))
+        draws = random.standard_normal((offspring, count))
         children = (mean + stride * spread * draws).clip(tape.low, tape.high)
         fittest = np.argsort([cost(child) for child in children], kind="stable")[: len(weights)]
         mean = (weights @ children[fittest]).clip(tape.low, tape.high)

@@ -1,4 +1,4 @@
-"""Writes a network as a graph of scalar operations, which the kernels run and differentiate."""
+"""Writes a formula as a graph of scalar operations, which the kernels run and differentiate."""
 
 from __future__ import annotations
 
@@ -9,8 +9,21 @@ from typing import Any
 import numpy as np
 
 from fnc.base.arrays import Floats
-from fnc.neural import kernels
-from fnc.neural.kernels import AND, DIVIDE, DOT, EXP, MAX, MIN, OR, POWER, SIGMOID, STEP
+from fnc.training.autodiff import kernels
+from fnc.training.autodiff.kernels import (
+    AND,
+    DIVIDE,
+    DOT,
+    EXP,
+    MAX,
+    MIN,
+    OR,
+    POWER,
+    SIGMOID,
+    STEP,
+    Momentum,
+    Nodes,
+)
 
 ROUTINGS = {"winner": kernels.WINNER, "equal": kernels.EQUAL, "proportional": kernels.PROPORTIONAL}
 _LEAF = -1
@@ -123,17 +136,19 @@ class Graph:
         values = np.zeros(len(self._nodes))
         values[[node.index for node in self._constants.values()]] = list(self._constants)
         places, start, low, high = np.reshape(self._parameters, (-1, 4)).T.copy()
-        parts = (
-            [code for code, _ in self._nodes],
-            np.cumsum([0, *(len(args) for _, args in self._nodes)]),
-            [arg for _, args in self._nodes for arg in args],
-            *(fixed, varying, live),
-            [node.index for node in self.inputs],
-            places,
-            [node.index for node in outputs],
-        )
-        # Unsigned indices spare numba its test for negative ones.
-        return Tape(tuple(np.array(p).astype(np.uint32) for p in parts), values, start, low, high)
+        lists = {
+            "codes": [code for code, _ in self._nodes],
+            "starts": np.cumsum([0, *(len(args) for _, args in self._nodes)]),
+            "args": [arg for _, args in self._nodes for arg in args],
+            "fixed": fixed,
+            "varying": varying,
+            "live": live,
+            "inputs": [node.index for node in self.inputs],
+            "parameters": places,
+            "outputs": [node.index for node in outputs],
+        }
+        nodes = Nodes(**{name: np.array(part).astype(np.uint32) for name, part in lists.items()})
+        return Tape(nodes, values, start, low, high)
 
     def _append(self, code: int, args: tuple[int, ...]) -> Node:
         self._nodes.append((code, args))
@@ -144,7 +159,7 @@ class Graph:
 class Tape:
     """A finished graph. A `point` is a value for each of its parameters."""
 
-    arrays: tuple[np.ndarray, ...]
+    nodes: Nodes
     values: Floats
     start: Floats
     low: Floats
@@ -163,13 +178,13 @@ class Tape:
         values = self.values.tolist()
         return lambda node: values[node.index]
 
-    def descend(self, state: Floats, x: Floats, y: Floats, batch: int, routing: str) -> None:
-        kernels.descend(self.arrays, self.values, state, x, y, batch, ROUTINGS[routing])
+    def descend(self, state: Momentum, x: Floats, y: Floats, batch: int, routing: str) -> None:
+        kernels.descend(self.nodes, self.values, state, x, y, batch, ROUTINGS[routing])
 
     def _run(
         self, point: Floats, x: Floats, routing: str, slope_rows: int
     ) -> tuple[Floats, Floats]:
-        count, x = len(self.arrays[-1]), np.ascontiguousarray(x, float)
+        count, x = len(self.nodes.outputs), np.ascontiguousarray(x, float)
         y, slopes = np.empty((len(x), count)), np.empty((slope_rows, count, len(point)))
-        kernels.run(self.arrays, self.values, point, x, ROUTINGS[routing], y, slopes)
+        kernels.run(self.nodes, self.values, point, x, ROUTINGS[routing], y, slopes)
         return y, slopes

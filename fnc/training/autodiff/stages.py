@@ -11,12 +11,13 @@ from fnc.models.neural.classical import ClassicalDefuzzifier
 from fnc.models.neural.layers import CentroidNetwork, Layer, Perceptron
 from fnc.models.neural.modules import Module, Modules
 from fnc.models.neural.network import Defuzzifier, FusedInput
-from fnc.neural.graph import Graph, Node, NoGradientError, Reader
-from fnc.neural.terms import Terms, Warp
+from fnc.training.autodiff.graph import Graph, Node, NoGradientError, Reader
+from fnc.training.autodiff.terms import Terms, Warp
 
 _HEAVIEST = 8.0  # of a scaled weight. Larger ones would need more than 16 bits on the chip
-_LEAK = 0.001
-_IN_PLAY = 0.05, 0.8
+_DEVIATIONS = 2.5  # evenly spread rows lie within 1.8, so only tails are left out
+_LEAK = 0.001  # the slope beyond a clamp: enough to teach, too little to change the fit
+_IN_PLAY = 0.05, 0.8  # weights start within these, so that each can win a min and a max
 _KEPT = 0.25  # of its start, that a module's strongest neuron keeps
 
 
@@ -34,6 +35,14 @@ class Scale:
 
 
 PLAIN = Scale()
+
+
+def bulk_scale(values: Floats) -> Scale:
+    """Each column's range, less its tails. Beside those, a loop's log is one point at rest."""
+    mean, reach = values.mean(axis=0), _DEVIATIONS * values.std(axis=0)
+    low = np.maximum(values.min(axis=0), mean - reach)
+    high = np.minimum(values.max(axis=0), mean + reach)
+    return Scale((low + high) / 2, np.where(high > low, (high - low) / 2, 1))
 
 
 def layer_of(activation: str, scaled: Floats, given: Scale, giving: Scale) -> Layer:
