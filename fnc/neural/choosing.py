@@ -10,7 +10,7 @@ from fnc.models.neural.network import FuzzyNetwork
 from fnc.neural.assembly import staged
 from fnc.neural.conclusions import revised, with_linear_fit, with_own_consequents
 from fnc.neural.fusion import TERMS, Fuser, joined
-from fnc.neural.learning import CLEAR_GAIN, Split, Trained
+from fnc.neural.learning import CLEAR_GAIN, Holdout, Trained
 from fnc.neural.options import NeuralOptions
 from fnc.neural.ranges import output_range, widened
 from fnc.neural.runs import error_on, tuned
@@ -25,7 +25,9 @@ _MANY_RULES = 100  # more take most of a minute to train, and most of a small ch
 _LEAST_ROWS_PER_RULE = 5  # with fewer, new rows fall in cells that have no rule
 
 
-def with_given_rules(start: Controller, data: Split, options: NeuralOptions) -> Trained[Controller]:
+def with_given_rules(
+    start: Controller, data: Holdout, options: NeuralOptions
+) -> Trained[Controller]:
     """Only where the rules fall far short do rules on fused inputs join them, or replace them."""
     plain = _plain(start, data, options)
     model = plain.model
@@ -43,7 +45,7 @@ def with_given_rules(start: Controller, data: Split, options: NeuralOptions) -> 
 
 
 def with_drawn_rules(
-    start: FuzzySystem, data: Split, options: NeuralOptions
+    start: FuzzySystem, data: Holdout, options: NeuralOptions
 ) -> Trained[Controller]:
     """Nobody stated these rules or ranges, so rules on fused inputs may take their place."""
     if not _can_fuse(start, options):
@@ -67,7 +69,7 @@ def with_drawn_rules(
     return fused if gains else plain
 
 
-def _plain(start: Controller, data: Split, options: NeuralOptions) -> Trained[Controller]:
+def _plain(start: Controller, data: Holdout, options: NeuralOptions) -> Trained[Controller]:
     found = []
     for each, notes in _starts(start, data, options):
         trained = tuned(staged(each, options, notes), data, options)
@@ -83,7 +85,7 @@ def _plain(start: Controller, data: Split, options: NeuralOptions) -> Trained[Co
 
 
 def _starts(
-    start: Controller, data: Split, options: NeuralOptions
+    start: Controller, data: Holdout, options: NeuralOptions
 ) -> list[tuple[Controller, list[str]]]:
     """The rules as given and, if the data disagrees with them, as revised; each with its notes."""
     if not isinstance(start, FuzzySystem) or {"rules", "conclusions"} & {*options.freeze}:
@@ -115,11 +117,11 @@ def _can_fuse(start: Controller, options: NeuralOptions) -> bool:
     return max(levels) + len(TERMS) * (len(start.outputs) + _MOST_ADDED) <= MAX_NEURONS
 
 
-def _falls_short(model: Controller, data: Split) -> bool:
+def _falls_short(model: Controller, data: Holdout) -> bool:
     return any(score.rmse > _SHORT * score.linear_rmse for score in data.scores(model))
 
 
-def _mends_a_loss(fused: Trained[Controller], plain: Trained[Controller], data: Split) -> bool:
+def _mends_a_loss(fused: Trained[Controller], plain: Trained[Controller], data: Holdout) -> bool:
     """Whether the plain rules lose to a linear fit, which fused ones can always give."""
     is_better = data.error(fused.model) < data.error(plain.model)
     scores = data.scores(plain.model)
@@ -147,7 +149,7 @@ def _fused(fuser: Fuser, options: NeuralOptions) -> Trained[Controller]:
 
 
 def _with_both(
-    plain: Trained[Controller], fused: Trained[Controller], data: Split, options: NeuralOptions
+    plain: Trained[Controller], fused: Trained[Controller], data: Holdout, options: NeuralOptions
 ) -> Trained[Controller]:
     """Given rules that add nothing are left out: they would cost cycles, and seem to matter."""
     model = joined(_network(plain), _network(fused))
@@ -166,7 +168,7 @@ def _network(trained: Trained[Controller]) -> FuzzyNetwork:
     return trained.model
 
 
-def _errors(model: Controller, data: Split) -> str:
+def _errors(model: Controller, data: Holdout) -> str:
     return ", ".join(f"{score.rmse:.4g}" for score in data.scores(model))
 
 

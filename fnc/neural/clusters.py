@@ -15,7 +15,7 @@ from fnc.models.neural.clusters import ClusterNetworks
 from fnc.models.neural.layers import Perceptron
 from fnc.models.signals import Signal
 from fnc.neural.given import Columns, Examples, examples_of, signals_of
-from fnc.neural.learning import Split, Trained, learn, method_for, split
+from fnc.neural.learning import Holdout, Trained, learn, method_for, split
 from fnc.neural.linear import gentle_curve, linear_law
 from fnc.neural.options import LEAST_RADIUS, ClusterOptions, Learning
 from fnc.neural.ranges import output_range, widened
@@ -72,7 +72,7 @@ def cluster_networks(
 
 class _Trainer:
     def __init__(
-        self, inputs: list[Signal], outputs: list[Signal], data: Split, options: ClusterOptions
+        self, inputs: list[Signal], outputs: list[Signal], data: Holdout, options: ClusterOptions
     ) -> None:
         self.inputs, self.outputs, self.data, self.options = inputs, outputs, data, options
         both = data.rows, data.check

@@ -16,7 +16,7 @@ from fnc.models.neural.modules import Half, Module, Modules
 from fnc.models.neural.network import FusedInput, FuzzyNetwork, Head
 from fnc.models.shapes import grade
 from fnc.neural.given import Examples
-from fnc.neural.learning import Split
+from fnc.neural.learning import Holdout
 from fnc.neural.linear import STRAIGHT, gentle_curve, linear_law
 from fnc.training.autodiff.stages import PLAIN, layer_of
 
@@ -40,7 +40,7 @@ class Fuser:
         name: str,
         inputs: list[Input],
         outputs: list[Output],
-        data: Split,
+        data: Holdout,
         has_modules: bool,
     ) -> None:
         self.name, self.data, self.has_modules = name, data, has_modules

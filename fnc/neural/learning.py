@@ -63,7 +63,7 @@ class Trained(Generic[ModelT]):
 
 
 @dataclass(frozen=True)
-class Split:
+class Holdout:
     """The rows to learn from, and those that choose the epoch and among models."""
 
     rows: Examples
@@ -105,15 +105,15 @@ class Split:
         )
 
 
-def split(rows: Examples, check: Examples | None, seed: int, has_design: bool = True) -> Split:
+def split(rows: Examples, check: Examples | None, seed: int, has_design: bool = True) -> Holdout:
     """With no `check`, a fifth is held out. In a slow log, that is whole runs of rows."""
     if check or len(rows) < (_FEWEST_TO_SPLIT if has_design else _FEWEST_WITH_NO_DESIGN):
-        return Split(rows, check or rows)
+        return Holdout(rows, check or rows)
     length = run_length(rows.x / (np.ptp(rows.x, axis=0) + 1e-100))
     runs = np.random.default_rng(seed).permutation(-(-len(rows) // length))
     order = (length * runs[:, None] + np.arange(length)).ravel()
     order = order[order < len(rows)]
-    return Split(rows[order[len(rows) // 5 :]], rows[order[: len(rows) // 5]])
+    return Holdout(rows[order[len(rows) // 5 :]], rows[order[: len(rows) // 5]])
 
 
 def rmse(model: Tabulated, rows: Examples) -> tuple[float, ...]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fnc.base.arrays import Floats
 from fnc.neural.given import Examples
-from fnc.neural.learning import Split, Trained, learn, method_for, rmse, run
+from fnc.neural.learning import Holdout, Trained, learn, method_for, rmse, run
 from fnc.neural.options import NeuralOptions
 from fnc.training.autodiff import optimisers
 from fnc.training.autodiff.classical import output_scales
@@ -16,7 +16,7 @@ from fnc.training.autodiff.graph import NoGradientError, Tape
 from fnc.training.autodiff.stages import Scale
 
 
-def tuned(model: Controller, data: Split, options: NeuralOptions) -> Trained[Controller]:
+def tuned(model: Controller, data: Holdout, options: NeuralOptions) -> Trained[Controller]:
     scale = output_scales(model.outputs, data.rows.y)
     parts = trainable(model, options.freeze, scale, data.rows.x)
     require_parameters(parts.graph.tape([]))

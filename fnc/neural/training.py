@@ -14,7 +14,7 @@ from fnc.models.fuzzy import FuzzySystem
 from fnc.neural.assembly import representative, staged
 from fnc.neural.choosing import with_drawn_rules, with_given_rules
 from fnc.neural.given import Examples, examples_of, model_of
-from fnc.neural.learning import Split, Trained, split
+from fnc.neural.learning import Holdout, Trained, split
 from fnc.neural.options import NeuralOptions
 from fnc.neural.rulebase import is_drawn
 from fnc.neural.runs import evolved, require_parameters, tuned
@@ -24,6 +24,8 @@ from fnc.training.baseline import require_no_worse
 from fnc.training.result import Training
 
 Start = Controller | Trained[Controller] | Training | str | PathLike[str]
+
+_NEARLY_IN_RANGE = 0.52  # spans from the middle: noise may take a reading a little past an end
 
 
 def train(
@@ -112,7 +114,7 @@ def _imitating(start: Controller, options: NeuralOptions) -> Trained[Controller]
     return replace(found, notes=(*notes, *found.notes))
 
 
-def _held_back(model: Controller, data: Split, options: NeuralOptions) -> list[str]:
+def _held_back(model: Controller, data: Holdout, options: NeuralOptions) -> list[str]:
     """A model may lose to a linear fit only where the user has ruled out what would win."""
     scores = data.scores(model)
     if not options.freeze:
@@ -131,12 +133,14 @@ def _misfits(model: Controller, rows: Examples) -> list[str]:
     is_bounded = [True] * len(model.inputs) + [o.clamp or not o.is_sugeno for o in model.outputs]
     notes = []
     for signal, column, bounded in zip(signals, [*rows.x.T, *rows.y.T], is_bounded, strict=True):
-        outside = np.count_nonzero(abs(column - signal.middle) > 0.52 * signal.span) * bounded
+        outside = np.count_nonzero(abs(column - signal.middle) > _NEARLY_IN_RANGE * signal.span)
+        if not (bounded and outside):
+            continue
         text = (
             f"in {outside:,} of {len(rows):,} rows, '{signal.name}' is outside its range of "
             f"{signal.range[0]:g} to {signal.range[1]:g}"
         )
         if 2 * outside > len(rows):
             raise ValueError(f"{text}; are the data and the design in the same units?")
-        notes += [text] * bool(outside)
+        notes.append(text)
     return notes
