@@ -1,0 +1,3 @@
+name: fnc_narx
+build:
+  cmake: zephyr

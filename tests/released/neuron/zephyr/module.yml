@@ -1,0 +1,3 @@
+name: fnc_neuron
+build:
+  cmake: zephyr

@@ -1,0 +1,3 @@
+name: fnc_table
+build:
+  cmake: zephyr
