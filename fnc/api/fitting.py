@@ -2,23 +2,24 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from fnc.api.sources import Place
 from fnc.base.errors import InputError
-from fnc.base.schema import checked
+from fnc.base.schema import checked, listed, stated, takes
 from fnc.data import Table, read_table
 from fnc.formats import save
 from fnc.formats.files import require_writable
 from fnc.project.trained import fit_table
-from fnc.training.options import TrainOptions
+from fnc.training.options import TrainKeywords, TrainOptions
 from fnc.training.result import Training
 
 Columns = str | int | Sequence[str | int]
 
 
+@takes(TrainOptions)
 def train(
     data: Any,
     y: Any = None,
@@ -29,21 +30,28 @@ def train(
     rows: str | None = None,
     to: Place | None = None,
     name: str | None = None,
-    **options: Any,
+    **options: Unpack[TrainKeywords],
 ) -> Training:
-    """Fit a Sugeno model, and save it if `to` is given. `options` are those of TrainOptions.
+    """Fit a Sugeno model to data. Validation chooses whatever is left out.
 
-    Either `data` is a table (a file, an array, a dict or a data frame) whose columns `inputs` and
-    `output` pick, or `data` and `y` are arrays, which those two may name. `check` is checking data
-    in the same form: a table, or a pair of arrays.
+    Args:
+        data: A table (a file, an array, a dict or a data frame). With `y`, an array of the inputs.
+        y: An array of the outputs, with a row for each row of `data`.
+        inputs, output: Columns of the table, by name or by number from 1. With `y`, the names to
+            give them.
+        check: Checking data, which chooses the structure and the epoch: a table or, with `y`, a
+            pair of arrays.
+        rows: Only these rows of `data`, as a slice such as "0:500".
+        to: A file to save the model in.
+        name: The model's. By default that of the file `to`.
+
+    Raises VerificationError if the model is constant, or worse than a linear fit.
     """
     with checked("train"):
-        settings = TrainOptions(
-            **{key: value for key, value in options.items() if value is not None}
-        )
+        settings = TrainOptions(**stated(options))
     if to is not None:
         require_writable(to)
-    columns = [_listed(inputs), _listed(output)]
+    columns = [list(listed(side) if side is not None else ()) for side in (inputs, output)]
     if y is not None:
         data, *columns = _joined(data, y, *columns)
         check = None if check is None else _joined(*check, *columns)[0]
@@ -57,10 +65,6 @@ def train(
     if to is not None:
         save(training.model, to)
     return training
-
-
-def _listed(columns: Columns | None) -> list[str | int]:
-    return [columns] if isinstance(columns, str | int) else list(columns or ())
 
 
 def _joined(

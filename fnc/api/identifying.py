@@ -3,22 +3,23 @@
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from fnc.api.sources import Place
 from fnc.base.errors import InputError
 from fnc.base.notes import tell
-from fnc.base.schema import checked
+from fnc.base.schema import checked, listed, stated, takes
 from fnc.data import Table, read_table
 from fnc.formats import save
 from fnc.formats.files import require_writable
 from fnc.training.identification.identifying import identify_tables
-from fnc.training.identification.options import IdentifyOptions
+from fnc.training.identification.options import IdentifyKeywords, IdentifyOptions
 from fnc.training.identification.result import Identification
 
 
+@takes(IdentifyOptions)
 def identify(
     log: Any,
     *,
@@ -28,17 +29,20 @@ def identify(
     rows: str | None = None,
     to: Place | None = None,
     name: str | None = None,
-    **options: Any,
+    **options: Unpack[IdentifyKeywords],
 ) -> Identification:
-    """Fit a dynamic model, and save it if `to` is given. `options` are those of IdentifyOptions.
+    """Fit a dynamic model to a plant's logs. Validation chooses whatever is left out.
 
-    `log` and `check` are each a table (a file, an array, a dict or a data frame) or a list of
-    tables. `rows` picks from every log, but not from `check`.
+    Args:
+        log: A table (a file, an array, a dict or a data frame), or a list of tables.
+        input, output: The plant's inputs and its output, by name or by number from 1.
+        check: Logs that choose the structure, in place of cross-validation.
+        rows: Only these rows of each log, as a slice such as "0:500". `check` stays whole.
+        to: A .json file to save the model in.
+        name: The model's. By default that of the file `to`.
     """
     with checked("identify"):
-        settings = IdentifyOptions(
-            **{k: value for k, value in options.items() if value is not None}
-        )
+        settings = IdentifyOptions(**stated(options))
     if to is not None:
         require_writable(to)
         if Path(to).suffix.lower() != ".json":
@@ -48,7 +52,7 @@ def identify(
         if check is not None:
             raise InputError(f"rows '{rows}': a step gives another period than the checking log's")
         settings = settings.replace(period=settings.period and settings.period * step)
-    inputs = [input] if isinstance(input, str | int) else list(input)
+    inputs = list(listed(input))
     name = name or (Path(to).stem if to else "plant")
     checks = [] if check is None else _tables(check, None)
     result = identify_tables(tables, inputs, output, settings, name, checks)

@@ -2,27 +2,34 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from fnc.api.plants import find_plant
 from fnc.api.sources import Place
 from fnc.base.errors import FncError, InputError
 from fnc.base.notes import tell
-from fnc.base.schema import checked
+from fnc.base.schema import checked, stated, takes
 from fnc.formats import save
 from fnc.formats.files import require_writable
-from fnc.training.tuning.options import TuneOptions
+from fnc.training.tuning.options import TuneKeywords, TuneOptions
 from fnc.training.tuning.result import Tuning
 from fnc.training.tuning.tuner import tune_plant
 
 
-def tune(plant: Any, *, to: Place | None = None, name: str | None = None, **options: Any) -> Tuning:
-    """Learn a controller, and save it if `to` is given. `options` are those of TuneOptions.
+@takes(TuneOptions)
+def tune(
+    plant: Any, *, to: Place | None = None, name: str | None = None, **options: Unpack[TuneKeywords]
+) -> Tuning:
+    """Learn a controller for a plant, and compare it with the best PID.
 
-    `plant` is an identified model or its file, a TOML file or project folder with a [plant] or
-    [identify] table, or anything that `fnc.plants.as_plant` takes.
+    An option that is given overrides the project's [tune] table.
+
+    Args:
+        plant: An identified model or its file, a TOML file or project folder with a [plant] or
+            [identify] table, or anything that `fnc.plants.as_plant` takes.
+        to: A .json file to save the controller in.
+        name: The controller's. By default that of the file `to`.
     """
-    given = {key: value for key, value in options.items() if value is not None}
     if to is not None:
         require_writable(to)
         if Path(to).suffix.lower() != ".json":
@@ -34,7 +41,7 @@ def tune(plant: Any, *, to: Place | None = None, name: str | None = None, **opti
         place = str(plant)
     found = find_plant(plant, to_learn_from=True)
     with checked("tune"):
-        settings = TuneOptions(**dict(found.tune or {}) | given)
+        settings = TuneOptions(**dict(found.tune or {}) | stated(options))
     try:
         with checked(""):
             tuning = tune_plant(

@@ -1,19 +1,48 @@
 """The base of everything that is saved or read as JSON or TOML."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
-from typing import Any, Self
+from inspect import Parameter, Signature, signature
+from typing import Annotated, Any, Self, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
+from fnc.base.docstrings import describe, described
 from fnc.base.errors import InputError
+
+_Item = TypeVar("_Item")
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def listed(value: Any) -> Any:
+    """One name or number stands for a list of one."""
+    return (value,) if isinstance(value, str | int) else value
+
+
+OneOrMore = Annotated[tuple[_Item, ...], BeforeValidator(listed)]
+
+
+class _DeferredSignature:
+    """pydantic makes a class's signature as it builds it, which is put off for a quick start."""
+
+    def __get__(self, instance: object, owner: type[BaseModel]) -> Signature:
+        owner.model_rebuild()  # which replaces this descriptor
+        return owner.__signature__
 
 
 class Schema(BaseModel):
     """An immutable record that refuses unknown keys and numbers that are not finite."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **keys: Any) -> None:
+        """Lets help() show every field, the inherited ones too."""
+        if not cls.__pydantic_complete__:
+            cls.__signature__ = _DeferredSignature()  # type: ignore[assignment]
+        for base in cls.__bases__:
+            describe(cls, described(base))
 
     def replace(self, **changes: Any) -> Self:
         """A checked copy with some fields changed."""
@@ -24,6 +53,33 @@ class Schema(BaseModel):
     def _repr_html_(self) -> str | None:
         """Notebooks call this. The report is far above this module, so it is found by name."""
         return import_module("fnc.report.notebook").model_html(self)
+
+
+def takes(schema: type[Schema]) -> Callable[[_Function], _Function]:
+    """For a function whose `**options: Unpack[Keywords]` go to `schema`.
+
+    Editors read the TypedDict. This gives help() its keys, with the schema's defaults and texts.
+    """
+
+    def decorate(function: _Function) -> _Function:
+        *own, options = (whole := signature(function)).parameters.values()
+        keywords, texts = get_args(options.annotation)[0].__annotations__, described(schema)
+        for name, annotation in keywords.items():
+            default = schema.model_fields[name].get_default()
+            default = None if schema.model_fields[name].default_factory else default
+            own.append(
+                Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+            )
+        function.__signature__ = whole.replace(parameters=own)  # type: ignore[attr-defined]
+        describe(function, {name: text for name, text in texts.items() if name in keywords})
+        return function
+
+    return decorate
+
+
+def stated(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Without those that are None, which stands for an option that was left out."""
+    return {key: value for key, value in options.items() if value is not None}
 
 
 @contextmanager

@@ -1,4 +1,22 @@
-"""Figures as people read them."""
+"""Results and figures as people read them."""
+
+from abc import ABC, abstractmethod
+
+Lines = list[tuple[str, str]]  # each a label and its text
+
+
+class Result(ABC):
+    """Python, the command line and the report all show a result by its `lines`."""
+
+    @abstractmethod
+    def lines(self) -> Lines: ...
+
+    def __str__(self) -> str:
+        return aligned(self.lines())
+
+
+def aligned(lines: Lines) -> str:
+    return "\n".join(f"{label:<17}{text}" for label, text in lines)
 
 
 def duration(seconds: float) -> str:

@@ -12,7 +12,7 @@ import click
 from fnc.base.errors import FncError, InputError
 from fnc.base.progress import showing
 from fnc.base.version import __version__
-from fnc.cli import building, deploying, fitting, identifying, models, simulating, tools, tuning
+from fnc.cli import building, deploying, learning, models, simulating, tools
 
 _INTERRUPTED = 130  # as a shell reports SIGINT and SIGPIPE
 _PIPE_CLOSED = 141
@@ -27,7 +27,7 @@ def cli() -> None:
     """
 
 
-for module in (building, deploying, fitting, identifying, models, simulating, tools, tuning):
+for module in (building, deploying, learning, models, simulating, tools):
     for command in module.COMMANDS:
         cli.add_command(command)
 

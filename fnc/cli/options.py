@@ -20,6 +20,12 @@ def split_names(context: click.Context, option: click.Parameter, texts: tuple[st
     return tuple(name.strip() for text in texts for name in text.split(",")) or None
 
 
+def columns(flag: str, metavar: str, help: str) -> Any:
+    return click.option(
+        flag, metavar=metavar, multiple=True, callback=split_names, required=True, help=help
+    )
+
+
 centroid = click.option(
     "--centroid",
     metavar="exact|N",

@@ -1,12 +1,12 @@
 """simulate."""
 
-import json
 from typing import Any
 
 import click
 
 import fnc
 from fnc.cli import options
+from fnc.cli.building import print_result
 
 
 @click.command()
@@ -20,11 +20,7 @@ def simulate(source: str, as_json: bool, **choices: Any) -> int:
 
     PROJECT is a project folder or, with --plant, a controller's .json file.
     """
-    result = fnc.simulate(source, **choices)
-    click.echo(json.dumps(result.as_json(), indent=2) if as_json else str(result))
-    for problem in result.problems:
-        click.echo(f"error: {problem}", err=True)
-    return 0 if result.ok else 1
+    return print_result(fnc.simulate(source, **choices), as_json)
 
 
 COMMANDS = (simulate,)

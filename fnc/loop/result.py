@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from math import isfinite
 from typing import Any
 
+from fnc.base.text import Lines, Result
 from fnc.loop import holds
 from fnc.loop.holds import Rest
 from fnc.loop.running import Trace
@@ -55,7 +56,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Simulation:
+class Simulation(Result):
     runs: tuple[Run, ...]
     rests: tuple[Rest, ...]
     findings: tuple[str, ...]
@@ -75,7 +76,7 @@ class Simulation:
             "problems": list(self.problems),
         }
 
-    def lines(self) -> list[tuple[str, str]]:
+    def lines(self) -> Lines:
         lines = [line for run in self.runs for line in _run_lines(run)]
         if self.rests:
             cycle, offset = holds.worst_cycle(self.rests), holds.worst_offset(self.rests)
@@ -83,9 +84,6 @@ class Simulation:
             lines.append(("Limit cycle", holds.cycle_text(cycle) if cycle else none))
             lines.append(("Added offset", f"at most {holds.offset_text(offset)}"))
         return lines
-
-    def __str__(self) -> str:
-        return "\n".join(f"{label:<17}{text}" for label, text in self.lines())
 
 
 def _run_lines(run: Run) -> Iterator[tuple[str, str]]:

@@ -2,8 +2,9 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
+from fnc.base.schema import OneOrMore
 from fnc.base.settings import Settings
 from fnc.models.neural.layers import MAX_NEURONS
 from fnc.models.neural.modules import Form
@@ -43,12 +44,7 @@ class NeuralOptions(Learning):
     hidden: int = Field(6, ge=1, le=64)
     relation: RelationOptions = Field(default_factory=RelationOptions)
     min_max: Routing = "winner"
-    freeze: tuple[str, ...] = ()
-
-    @field_validator("freeze", mode="before")
-    @classmethod
-    def _allow_one_part(cls, value: object) -> object:
-        return (value,) if isinstance(value, str) else value
+    freeze: OneOrMore[str] = ()
 
     @model_validator(mode="after")
     def _check_stages(self) -> Self:

@@ -4,27 +4,21 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from fnc.base.errors import FncError
+from fnc.base.schema import OneOrMore
 from fnc.data import Table
 from fnc.project.measured import Measured
 from fnc.project.source import FileName, Rows, Source
 from fnc.training.options import TrainOptions
 
-Columns = tuple[str | int, ...]
-
 
 class Train(Measured, TrainOptions):
     data: FileName
-    inputs: Columns = Field(min_length=1)
-    output: Columns = ()
-    outputs: Columns = ()
-
-    @field_validator("inputs", "output", "outputs", mode="before")
-    @classmethod
-    def _allow_one_column(cls, value: object) -> object:
-        return (value,) if isinstance(value, str | int) else value
+    inputs: OneOrMore[str | int] = Field(min_length=1)
+    output: OneOrMore[str | int] = ()
+    outputs: OneOrMore[str | int] = ()
 
     @model_validator(mode="after")
     def _check_choices(self) -> Self:

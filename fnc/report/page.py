@@ -1,7 +1,7 @@
 """report.html."""
 
 from fnc.base.templating import render
-from fnc.report.lines import Lines
+from fnc.base.text import Lines
 from fnc.report.summary import Build
 
 
@@ -29,6 +29,6 @@ def report_page(build: Build) -> str:
 
 def _verdict(build: Build) -> Lines:
     """What the terminal says, verification first. The loop's columns have tables of their own."""
-    first, loop = build.verification.lines(), build.simulation.lines() if build.simulation else []
-    rest = [line for line in build.lines() if line not in first + loop]
-    return first + [(label, text) for label, text in loop if label[:1].isupper()] + rest
+    loop = build.simulation.lines() if build.simulation else []
+    headlines = [(label, text) for label, text in loop if label[:1].isupper()]
+    return [*build.verification.figures(), *headlines, *build.model_lines()]

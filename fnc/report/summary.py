@@ -4,16 +4,16 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from fnc.base.text import Lines, Result
 from fnc.compiler.library.contents import Library
 from fnc.loop import Simulation
 from fnc.project import Source
 from fnc.report.fit import FitScore
-from fnc.report.lines import Lines, aligned, training_lines, tuning_lines
 from fnc.verification.result import Verification
 
 
 @dataclass(frozen=True)
-class Build:
+class Build(Result):
     folder: Path
     library: Library
     verification: Verification
@@ -42,14 +42,18 @@ class Build:
         }
 
     def lines(self) -> Lines:
-        lines = training_lines(self.source.training) if self.source.training else []
-        lines += self.source.identification.lines() if self.source.identification else []
-        lines += tuning_lines(self.source.tuning) if self.source.tuning else []
-        lines += [score.line() for score in self.scores]
-        lines += self.simulation.lines() if self.simulation else []
-        return [*lines, ("Form", self.library.manifest.form), *self.verification.lines()]
-
-    def __str__(self) -> str:
         written = f"{self.folder} (see report.html there)" if self.ok else "nothing"
-        verdict = self.verification.verdict(self.problems)
-        return aligned([verdict, *self.lines(), ("Written", written)])
+        return [
+            self.verification.verdict(self.problems),
+            *self.model_lines(),
+            *(self.simulation.lines() if self.simulation else ()),
+            *self.verification.figures(),
+            ("Written", written),
+        ]
+
+    def model_lines(self) -> Lines:
+        """How the model was learned, how well it fits, and the form that it takes in C."""
+        learned = self.source.training, self.source.identification, self.source.tuning
+        lines = [line for result in learned if result for line in result.lines()]
+        fit = [score.line() for score in self.scores]
+        return [*lines, *fit, ("Form", self.library.manifest.form)]

@@ -1,10 +1,11 @@
 """What a user can say about training: the [train] table of fnc.toml, and the command's options."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Sequence
+from typing import Annotated, Literal, Self, TypedDict
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from fnc.base.schema import Schema
+from fnc.base.schema import OneOrMore, Schema
 
 MAX_TERMS = 64
 MAX_RULES = 1024
@@ -17,38 +18,41 @@ TermCount = Annotated[int, Field(ge=1, le=MAX_TERMS)]
 
 
 class TrainOptions(Schema):
-    """Every option may be left out. Validation then chooses the structure and the ridge."""
+    """Every option may be left out. Validation then chooses the structure and the ridge.
 
-    terms: TermCount | tuple[TermCount, ...] | None = Field(
-        None, description="A grid of so many terms per input: one number, or one for each input."
-    )
-    shape: Shape | None = Field(None, description="The shape of the terms of a grid.")
-    partition: Partition | None = Field(None, description="How rules divide the inputs.")
-    rules: int | None = Field(
-        None, ge=1, le=MAX_CLUSTERS, description="So many rules, placed by fuzzy c-means."
-    )
-    radius: float | None = Field(
-        None, gt=0, le=2, description="Subtractive clustering's radius, as a share of each range."
-    )
-    rule_inputs: tuple[str, ...] = Field(
-        (), description="The inputs that rules may test. Consequents use every input."
-    )
-    order: Literal[0, 1] = Field(1, description="Constant (0) or linear (1) consequents.")
-    method: Method = Field("varpro", description="The learning rule.")
-    epochs: int | None = Field(None, ge=0, le=100_000, description="The most epochs to run.")
-    goal: float = Field(0.0, ge=0, description="Stop at this training RMSE, in the output's unit.")
-    restarts: int = Field(0, ge=0, le=1000, description="More runs, from shifted terms.")
-    seed: int = Field(0, ge=0, description="The seed of splits, clustering and restarts.")
-    ridge: float | None = Field(
-        None, ge=0, le=1e6, description="How strongly rules are drawn toward one linear fit."
-    )
-    increasing: tuple[str, ...] = Field((), description="Inputs along which no output may fall.")
-    decreasing: tuple[str, ...] = Field((), description="Inputs along which no output may rise.")
+    Args:
+        terms: A grid of so many terms per input: one number, or one for each input.
+        shape: Of the terms of a grid.
+        partition: How rules divide the inputs.
+        rules: So many rules, placed by fuzzy c-means.
+        radius: Of subtractive clustering, as a share of each range.
+        rule_inputs: The inputs that rules may test. Consequents use every input.
+        order: Constant (0) or linear (1) consequents.
+        method: The learning rule.
+        epochs: The most epochs to run.
+        goal: Stop at this training RMSE, in the output's unit.
+        restarts: More runs, from shifted terms.
+        seed: Of splits, clustering and restarts.
+        ridge: How strongly rules are drawn toward one linear fit.
+        increasing: Inputs along which no output may fall.
+        decreasing: Inputs along which no output may rise.
+    """
 
-    @field_validator("rule_inputs", "increasing", "decreasing", mode="before")
-    @classmethod
-    def _allow_one_name(cls, value: object) -> object:
-        return (value,) if isinstance(value, str) else value
+    terms: TermCount | tuple[TermCount, ...] | None = None
+    shape: Shape | None = None
+    partition: Partition | None = None
+    rules: int | None = Field(None, ge=1, le=MAX_CLUSTERS)
+    radius: float | None = Field(None, gt=0, le=2)
+    rule_inputs: OneOrMore[str] = ()
+    order: Literal[0, 1] = 1
+    method: Method = "varpro"
+    epochs: int | None = Field(None, ge=0, le=100_000)
+    goal: float = Field(0.0, ge=0)
+    restarts: int = Field(0, ge=0, le=1000)
+    seed: int = Field(0, ge=0)
+    ridge: float | None = Field(None, ge=0, le=1e6)
+    increasing: OneOrMore[str] = ()
+    decreasing: OneOrMore[str] = ()
 
     @model_validator(mode="after")
     def _check_agreement(self) -> Self:
@@ -83,3 +87,21 @@ class TrainOptions(Schema):
             "radius": (self.radius, "subtractive"),
         }
         return {option: kind for option, (given, kind) in wishes.items() if given}
+
+
+class TrainKeywords(TypedDict, total=False):
+    terms: int | Sequence[int] | None
+    shape: Shape | None
+    partition: Partition | None
+    rules: int | None
+    radius: float | None
+    rule_inputs: str | Sequence[str]
+    order: Literal[0, 1]
+    method: Method
+    epochs: int | None
+    goal: float
+    restarts: int
+    seed: int
+    ridge: float | None
+    increasing: str | Sequence[str]
+    decreasing: str | Sequence[str]

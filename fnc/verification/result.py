@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from fnc.base.text import Lines, Result
+
 _UNSEEN = 5e-5  # percent: too little to show in four decimals
 
 
 @dataclass(frozen=True)
-class Verification:
+class Verification(Result):
     """Errors are in percent of what the tolerance refers to. The host has no sizes and no cost."""
 
     ok: bool
@@ -48,8 +50,10 @@ class Verification:
             return "Result", f"{self.name} FAILED {place}: {first_sentence}"
         return "Result", f"{self.name} verified {place}"
 
-    def lines(self) -> list[tuple[str, str]]:
-        """Labels and figures, for people."""
+    def lines(self) -> Lines:
+        return [self.verdict(), *self.figures()]
+
+    def figures(self) -> Lines:
         cover = "every input code" if self.exhaustive else "sampled"
         where = "" if self.target == "host" else f"; {self.target_vectors:,} on {self.target}"
         basis = "exhaustive" if self.exhaustive else "sampled and searched"
@@ -80,7 +84,7 @@ class Verification:
         optional = ("Deadline", self.period), ("Failed sensor", self.on_fault)
         return lines + [(label, text) for label, text in optional if text]
 
-    def _error_lines(self, basis: str) -> list[tuple[str, str]]:
+    def _error_lines(self, basis: str) -> Lines:
         worst = f"{self.chip_error_percent:.4f}% against the float model"
         tolerance = f"tolerance {self.tolerance_percent:g}%"
         lines = [("Worst error", f"{worst} ({basis}; {tolerance})")]
@@ -98,6 +102,3 @@ class Verification:
             f"{self.input_rounding_percent:.4f}% (at 99% of inputs)"
         )
         return [*lines, ("Input rounding", moved)]
-
-    def __str__(self) -> str:
-        return "\n".join(f"{label:<17}{text}" for label, text in [self.verdict(), *self.lines()])

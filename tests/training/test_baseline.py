@@ -7,7 +7,6 @@ import fnc
 from fnc import VerificationError, neural
 from fnc.project import obtain, read_project
 from fnc.report.fit import block_scores
-from fnc.report.lines import training_lines
 from fnc.training.baseline import linear_fit, monotone_fit
 from tests.support import ROOT
 from tests.training.support import rmse, sample, train
@@ -90,7 +89,7 @@ def test_a_structure_that_cannot_hold_the_linear_fit_is_refused():
 
 def test_a_trend_against_the_data_is_told_and_a_flat_result_is_refused():
     x, y = sample(plane, 2, 200, 0.01)
-    label, text = training_lines(train(x, y, terms=2, increasing="b"))[-1]
+    label, text = train(x, y, terms=2, increasing="b").lines()[-1]
     assert (label, "go against the data" in text) == ("Held back", True)
     with pytest.raises(VerificationError, match=r"as good as constant.*trends that agree"):
         train(x, y, terms=2, increasing="b", decreasing="a")

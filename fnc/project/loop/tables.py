@@ -4,10 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from fnc.base.errors import FncError, InputError
-from fnc.base.schema import checked
+from fnc.base.schema import OneOrMore, checked
 from fnc.base.settings import Settings
 from fnc.data import read_table
 from fnc.models.narx import Narx
@@ -19,15 +19,10 @@ from fnc.training.tuning.options import TuneOptions
 
 
 class Identify(Settings, IdentifyOptions):
-    log: tuple[FileName, ...] = Field(min_length=1)
-    input: tuple[str | int, ...] = Field(min_length=1)
+    log: OneOrMore[FileName] = Field(min_length=1)
+    input: OneOrMore[str | int] = Field(min_length=1)
     output: str | int
-    check: tuple[FileName, ...] = ()
-
-    @field_validator("log", "input", "check", mode="before")
-    @classmethod
-    def _allow_one(cls, value: object) -> object:
-        return (value,) if isinstance(value, str | int) else value
+    check: OneOrMore[FileName] = ()
 
     def obtain(self, name: str, folder: Path) -> Source:
         from fnc.training.identification.identifying import (

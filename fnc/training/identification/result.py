@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from fnc.base.text import Lines, Result
 from fnc.models.narx import Narx
 
 
@@ -16,7 +17,7 @@ class Errors:
 
 
 @dataclass(frozen=True)
-class Identification:
+class Identification(Result):
     """Validation and checking errors helped to choose the model, so neither is a test error.
 
     The validation errors are None when checking logs took their place, or nothing could be held
@@ -46,11 +47,10 @@ class Identification:
         terms = " and ".join(f"{len(signal.terms)} terms on {signal.name}" for signal in tested)
         return f"{len(system.rules)} rules: {terms}"
 
-    def lines(self) -> list[tuple[str, str]]:
-        """Labelled lines for a report."""
+    def lines(self) -> Lines:
         model, period = self.model, self.model.period_s
         lines = [
-            ("Model", self.structure + ": a POOR model" * self.poor),
+            ("Model", f"{self.structure}: a POOR model" if self.poor else self.structure),
             ("Regressors", ", ".join(signal.name for signal in model.system.inputs)),
             ("Period", f"{period:g} s" if period else "not given: time counts in samples"),
         ]

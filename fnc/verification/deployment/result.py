@@ -7,12 +7,12 @@ from math import isfinite
 from pathlib import Path
 from typing import Any
 
-from fnc.base.text import duration
+from fnc.base.text import Lines, Result, duration
 from fnc.loop.running import Trace
 
 
 @dataclass(frozen=True)
-class Deployment:
+class Deployment(Result):
     """Sizes are of the whole test firmware. What was not built, run or timed is None."""
 
     name: str
@@ -57,7 +57,7 @@ class Deployment:
         verdict = {"ok": self.ok, "verified": self.verified}
         return verdict | vars(self) | {"files": files, "loops": loops}
 
-    def lines(self) -> list[tuple[str, str]]:
+    def lines(self) -> Lines:
         lines = [("Model hash", self.model_hash)]
         if self.files:
             lines += [("Firmware", f"{self.files[0].with_suffix('')}.elf, .hex and .bin")]
@@ -76,7 +76,7 @@ class Deployment:
             lines += [("", "That replaces the board's program with the test firmware.")]
         return [*lines, ("Result", f"built for {self.target}; nothing was flashed or run")]
 
-    def _run_lines(self) -> list[tuple[str, str]]:
+    def _run_lines(self) -> Lines:
         time = "not measured: QEMU does not count cycles"
         if self.cycles is not None and self.clock_hz:
             took = f"{duration(self.cycles / self.clock_hz)} at {self.clock_hz / 1e6:g} MHz"
@@ -97,6 +97,3 @@ class Deployment:
             ("Time", time),
             ("Result", f"{self.name} {'verified' if self.ok else 'FAILED'} on {place}"),
         ]
-
-    def __str__(self) -> str:
-        return "\n".join(f"{label:<17}{text}" for label, text in self.lines())
