@@ -85,4 +85,6 @@ def _unmet(tried: list[_Measured], budget: Budget, target: Target) -> str:
         f"the {word} form takes {found.cost:,} {target.cost_unit} in {found.flash:,} bytes"
         for word, found in (("fastest", fastest), ("smallest", smallest))
     ]
-    return f"{unmet} on {target.name}: {', and '.join(figures[: 1 + (fastest is not smallest)])}"
+    if fastest is smallest:
+        del figures[1]
+    return f"{unmet} on {target.name}: {', and '.join(figures)}"

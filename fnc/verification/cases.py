@@ -22,12 +22,13 @@ def job_for(folder: Path, source: Source, optimise: str = "-O2") -> Job:
     """A traced program's driver includes the library's own source, to call its stages."""
     program, name = source.program, source.name
     traced = bool(program.stored("trace"))
+    start_words = 1 + program.words("now") if program.has_memory else 0
     return Job(
         sources=() if traced else (folder / "src" / f"{name}.c",),
         include=folder / "src",
         driver=render("controller/driver.c.j2", name=name, source=source, traced=traced),
         entry=None if traced else f"{name}_{program.main}",
-        words_in=program.words("in") + program.has_memory * (1 + program.words("now")),
+        words_in=program.words("in") + start_words,
         words_out=1 + program.words("out") + program.words("state") + program.words("trace"),
         optimise=optimise,
     )

@@ -29,16 +29,16 @@ class Mismatch:
 
 
 @dataclass(frozen=True)
-class Sweep:
+class Tally:
     count: int
     mismatches: int
     first: Mismatch | None
     errors: Errors | None  # the worst, if any code was within the ranges
 
     @staticmethod
-    def joined(parts: Sequence["Sweep"]) -> "Sweep":
+    def joined(parts: Sequence["Tally"]) -> "Tally":
         errors = [part.errors for part in parts if part.errors]
-        return Sweep(
+        return Tally(
             sum(part.count for part in parts),
             sum(part.mismatches for part in parts),
             next((part.first for part in parts if part.first), None),
@@ -61,16 +61,16 @@ def field_codes(lowered: Lowered) -> Box:
     return [port.limits for port in lowered.inputs]
 
 
-def sweep(host: Machine, reference: Reference, judge: Judge, box: Box) -> Sweep:
+def sweep(host: Machine, reference: Reference, judge: Judge, box: Box) -> Tally:
     """Run every code in the box, through the C and the reference."""
     run = runner(reference, box)
 
-    def batch(codes: Words) -> Sweep:
+    def batch(codes: Words) -> Tally:
         given = host.run(codes)
         chunks = (slice(first, first + CHUNK) for first in range(0, len(codes), CHUNK))
-        return Sweep.joined([compared(codes[c].astype(np.int64), given[c]) for c in chunks])
+        return Tally.joined([compared(codes[c].astype(np.int64), given[c]) for c in chunks])
 
-    def compared(codes: Ints, words: Words) -> Sweep:
+    def compared(codes: Ints, words: Words) -> Tally:
         results = run(codes)
         is_wrong = differs(words, results)
         mismatches, first = 0, None
@@ -85,9 +85,9 @@ def sweep(host: Machine, reference: Reference, judge: Judge, box: Box) -> Sweep:
             inside &= (column >= port.codes[0]) & (column <= port.codes[1])
         rows = np.flatnonzero(inside)
         errors = worst_of(judge, codes.take(rows, 0), results.take(rows, 0)) if len(rows) else None
-        return Sweep(len(codes), mismatches, first, errors)
+        return Tally(len(codes), mismatches, first, errors)
 
-    found = Sweep(0, 0, None, None)
+    found = Tally(0, 0, None, None)
     for part in in_batches(box, _BATCH_WORDS // (host.job.words_in + host.job.words_out), batch):
-        found = Sweep.joined([found, part])
+        found = Tally.joined([found, part])
     return found

@@ -8,11 +8,24 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from fnc.compiler.emit.ctypes import S16, S32, U8, U16, U32, CType, narrowest
-from fnc.compiler.ir.expressions import Call, Condition, Const, Node, Op, Ref
+from fnc.compiler.ir.expressions import Call, Condition, Const, Node, Op, Operation, Ref
 from fnc.compiler.ir.proof import Proof
 
-_SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "and": "&", "or": "|", "shr": ">>", "shl": "<<"}
-_SYMBOLS |= {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
+_SYMBOLS = {
+    Operation.ADD: "+",
+    Operation.SUB: "-",
+    Operation.MUL: "*",
+    Operation.AND: "&",
+    Operation.OR: "|",
+    Operation.SHR: ">>",
+    Operation.SHL: "<<",
+    Operation.LT: "<",
+    Operation.LE: "<=",
+    Operation.GT: ">",
+    Operation.GE: ">=",
+    Operation.EQ: "==",
+    Operation.NE: "!=",
+}
 
 
 @dataclass(frozen=True)
@@ -110,12 +123,30 @@ class ExpressionPrinter:
         if isinstance(node, Call):
             return self.call(node)
         assert isinstance(node, Op)
-        special = getattr(self, f"_op_{node.name}", None)
-        return special(node) if special else self._infix(node, self.working_type(node, *node.args))
+        match node.name:
+            case Operation.ADD:
+                return self._sum(node)
+            case Operation.MUL:
+                return self._product(node)
+            case Operation.NEG:
+                return self._negation(node)
+            case Operation.SHL | Operation.SHR:
+                return self._shift(node)
+            case Operation.MIN | Operation.MAX | Operation.DISTANCE | Operation.EXCESS:
+                return self._ordered(node)
+            case Operation.SELECT:
+                return self._select(node)
+            case Operation.LERP:
+                return self._lerp(node)
+            case Operation.DIVIDE:
+                return self._divide(node)
+            case Operation.FRACTION:
+                return self._fraction(node)
+        return self._infix(node, self.working_type(node, *node.args))
 
     def condition(self, node: Node) -> str:
         assert isinstance(node, Condition)
-        if node.name == "or":
+        if node.name == Operation.OR:
             return " || ".join(f"({self.condition(arg)})" for arg in node.args)
         return self._infix(node, self.working_type(*node.args)).text
 
@@ -170,7 +201,7 @@ class ExpressionPrinter:
         listed = ", ".join(self.typed(node, ctype) for node, ctype in arguments)
         return Code(f"{primitive.name}({listed})", result)
 
-    def _op_add(self, node: Op) -> Code:
+    def _sum(self, node: Op) -> Code:
         """A signed code less its lowest value needs no wider type on the way."""
         value, constant = node.args
         ctype = self.working_type(node, *node.args)
@@ -180,7 +211,7 @@ class ExpressionPrinter:
                 return self._primitive(Primitive("above", S16), U16, (value, S16), (lowest, S16))
         return self._infix(node, ctype)
 
-    def _op_mul(self, node: Op) -> Code:
+    def _product(self, node: Op) -> Code:
         """A product of two 16-bit values is a primitive, which AVR does in a few instructions."""
         ctype = self.working_type(node, *node.args)
         a, b = sorted(node.args, key=lambda arg: self.bounds[arg][0] >= 0)
@@ -194,21 +225,21 @@ class ExpressionPrinter:
                     return self._primitive(Primitive(kind, first), result, (a, first), (b, second))
         return self._infix(node, ctype)
 
-    def _op_neg(self, node: Op) -> Code:
+    def _negation(self, node: Op) -> Code:
         ctype = self.working_type(node, *node.args)
         text = f"-{self.operand(node.args[0], ctype).bracketed}"
         return Code(text, ctype, "neg", promoted=ctype.bits == 16)
 
-    def _op_shl(self, node: Op) -> Code:
+    def _shift(self, node: Op) -> Code:
         value, count = node.args
-        if node.name == "shr" and (scaled := self._scaled_product(node)):
+        if node.name == Operation.SHR and (scaled := self._scaled_product(node)):
             return scaled
         ctype = narrowest(self.bounds[node], self.bounds[value], least=self._shift_width(count))
         if ctype == S32 and self.bounds[count] == (16, 16):
             return self._primitive(Primitive("upper", S16), S16, (value, S32))
         if ctype.signed:  # C leaves >> of a negative value to the compiler
             return self._primitive(Primitive("shr", ctype), ctype, (value, ctype), (count, U8))
-        if node.name == "shr" and ctype == U16 and not isinstance(count, Const):
+        if node.name == Operation.SHR and ctype == U16 and not isinstance(count, Const):
             return self._primitive(Primitive("halve", U16), U16, (value, U16), (count, U8))
         left = self.operand(value, ctype)
         if left.ctype != ctype or isinstance(value, Const):
@@ -217,16 +248,20 @@ class ExpressionPrinter:
         text = f"{left.bracketed} {symbol} {self.code(count).bracketed}"
         return Code(text, ctype, symbol, promoted=ctype.bits == 16)
 
-    _op_shr = _op_shl
-
     def _scaled_product(self, node: Op) -> Code | None:
         """(a * b + c) >> k from 32-bit values to a 32-bit one is a primitive: 64-bit arithmetic
         is many times slower on small cores."""
         product, count = node.args
         addend: Node = Const(0)
-        if isinstance(product, Op) and product.name == "add" and isinstance(product.args[1], Const):
+        if (
+            isinstance(product, Op)
+            and product.name == Operation.ADD
+            and isinstance(product.args[1], Const)
+        ):
             product, addend = product.args
-        if not (isinstance(product, Op) and product.name == "mul" and isinstance(count, Const)):
+        if not (
+            isinstance(product, Op) and product.name == Operation.MUL and isinstance(count, Const)
+        ):
             return None
         are_short = all(U16.holds(self.bounds[arg]) for arg in product.args)
         if are_short and count.value == 16 and product is node.args[0]:
@@ -241,31 +276,30 @@ class ExpressionPrinter:
     def _shift_width(self, count: Node) -> int:
         return max(16, self.bounds[count][1] + 1)
 
-    def _op_min(self, node: Op) -> Code:
+    def _ordered(self, node: Op) -> Code:
+        """An operation that asks which operand is the greater."""
         ctype = self.working_type(*node.args)
-        result = ctype if node.name in ("min", "max") else ctype.unsigned
+        result = ctype if node.name in (Operation.MIN, Operation.MAX) else ctype.unsigned
         arguments = ((arg, ctype) for arg in node.args)
-        return self._primitive(Primitive(node.name, ctype), result, *arguments)
+        return self._primitive(Primitive(node.name.value, ctype), result, *arguments)
 
-    _op_max = _op_distance = _op_excess = _op_min
-
-    def _op_select(self, node: Op) -> Code:
+    def _select(self, node: Op) -> Code:
         ctype = self.working_type(*node.args[1:])
         first, second = (self.operand(arg, ctype).bracketed for arg in node.args[1:])
         text = f"({self.condition(node.args[0])}) ? {first} : {second}"
         return Code(text, ctype, "?", promoted=True)
 
-    def _op_lerp(self, node: Op) -> Code:
+    def _lerp(self, node: Op) -> Code:
         a, b, t, bits = node.args
         ctype, primitive_bits = self.working_type(a, b), self.bounds[bits][0]
         arguments = (a, ctype), (b, ctype), (t, narrowest((0, (1 << primitive_bits) - 1)))
         return self._primitive(Primitive("lerp", ctype, primitive_bits), ctype, *arguments)
 
-    def _op_divide(self, node: Op) -> Code:
+    def _divide(self, node: Op) -> Code:
         dividend, divisor = node.args
         return self._primitive(Primitive("divide", U32), U16, (dividend, U32), (divisor, U16))
 
-    def _op_fraction(self, node: Op) -> Code:
+    def _fraction(self, node: Op) -> Code:
         part, whole, bits = node.args
         ctype = narrowest(self.bounds[part], (0, 2 * self.bounds[whole][1]), least=32)
         primitive = Primitive("fraction", ctype, self.bounds[bits][0])

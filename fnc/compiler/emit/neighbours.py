@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from fnc.compiler.ir.expressions import Call, Const, Node, Op, Ref
+from fnc.compiler.ir.expressions import Call, Const, Node, Op, Operation, Ref
 from fnc.compiler.ir.program import Block, Program, nodes, operands
 
 
@@ -48,7 +48,7 @@ def _is_steady(ref: Ref, changing: set[str]) -> bool:
 
 
 def _split(index: Node) -> tuple[Node, int]:
-    if isinstance(index, Op) and index.name == "add" and isinstance(index.args[1], Const):
+    if isinstance(index, Op) and index.name == Operation.ADD and isinstance(index.args[1], Const):
         base, offset = _split(index.args[0])
         return base, offset + index.args[1].value
     return index, 0

@@ -10,7 +10,7 @@ from fnc.base.names import unused
 from fnc.compiler.emit.ctypes import U16, U32, CType, narrowest
 from fnc.compiler.emit.expressions import Code, ExpressionPrinter, Primitive
 from fnc.compiler.emit.neighbours import Neighbours, neighbours
-from fnc.compiler.ir.expressions import Call, Expr, Op, Ref
+from fnc.compiler.ir.expressions import Call, Expr, Op, Operation, Ref
 from fnc.compiler.ir.program import (
     STRUCTS,
     Assign,
@@ -37,7 +37,7 @@ _ENTRY_STRUCTS = {
     "step": ("state", "in", "out"),
     "start": ("state", "in", "now"),
 }
-_COMPOUND = {"add": "+=", "sub": "-=", "or": "|="}
+_COMPOUND = {Operation.ADD: "+=", Operation.SUB: "-=", Operation.OR: "|="}
 
 
 class Source:
@@ -232,7 +232,7 @@ class Source:
         place, value = self._place(statement.target), statement.value
         if isinstance(value, Op) and value.name in _COMPOUND:
             left, right = value.args
-            is_safe = value.name == "or" or place.ctype.bits > 16
+            is_safe = value.name == Operation.OR or place.ctype.bits > 16
             is_safe &= place.ctype.holds(self.proof.nodes[right])
             if is_safe and isinstance(left, Ref) and self._place(left) == place:
                 operand = self._printer.typed(right, place.ctype)

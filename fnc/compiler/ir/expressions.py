@@ -3,8 +3,36 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import StrEnum, auto
 from functools import reduce
 from operator import index
+
+
+class Operation(StrEnum):
+    """A stored program holds these names in lower case."""
+
+    ADD = auto()
+    SUB = auto()
+    MUL = auto()
+    NEG = auto()
+    SHR = auto()
+    SHL = auto()
+    AND = auto()
+    OR = auto()
+    MIN = auto()
+    MAX = auto()
+    DISTANCE = auto()
+    EXCESS = auto()
+    LERP = auto()
+    FRACTION = auto()
+    DIVIDE = auto()
+    SELECT = auto()
+    LT = auto()
+    LE = auto()
+    GT = auto()
+    GE = auto()
+    EQ = auto()
+    NE = auto()
 
 
 class Expr:
@@ -13,7 +41,7 @@ class Expr:
     def __add__(self, other: Operand) -> Expr:
         if isinstance(other, int) and other <= 0:
             return self - -other if other else self
-        return op("add", self, other)
+        return op(Operation.ADD, self, other)
 
     def __radd__(self, other: int) -> Expr:
         return self + other
@@ -21,47 +49,47 @@ class Expr:
     def __sub__(self, other: Operand) -> Expr:
         if isinstance(other, int) and other <= 0:
             return self + -other if other else self
-        return op("sub", self, other)
+        return op(Operation.SUB, self, other)
 
     def __rsub__(self, other: int) -> Expr:
-        return op("sub", other, self)
+        return op(Operation.SUB, other, self)
 
     def __mul__(self, other: Operand) -> Expr:
-        return self if other == 1 else op("mul", self, other)
+        return self if other == 1 else op(Operation.MUL, self, other)
 
     def __neg__(self) -> Expr:
-        return op("neg", self)
+        return op(Operation.NEG, self)
 
     def __rshift__(self, bits: Operand) -> Expr:
         """Division by a power of two, rounded down."""
-        return self if bits == 0 else op("shr", self, bits)
+        return self if bits == 0 else op(Operation.SHR, self, bits)
 
     def __lshift__(self, bits: Operand) -> Expr:
-        return self if bits == 0 else op("shl", self, bits)
+        return self if bits == 0 else op(Operation.SHL, self, bits)
 
     def __and__(self, other: Operand) -> Expr:
-        return op("and", self, other)
+        return op(Operation.AND, self, other)
 
     def __or__(self, other: Operand) -> Expr:
-        return op("or", self, other)
+        return op(Operation.OR, self, other)
 
     def __lt__(self, other: Operand) -> Condition:
-        return Condition("lt", (self, expr(other)))
+        return Condition(Operation.LT, (self, expr(other)))
 
     def __le__(self, other: Operand) -> Condition:
-        return Condition("le", (self, expr(other)))
+        return Condition(Operation.LE, (self, expr(other)))
 
     def __gt__(self, other: Operand) -> Condition:
-        return Condition("gt", (self, expr(other)))
+        return Condition(Operation.GT, (self, expr(other)))
 
     def __ge__(self, other: Operand) -> Condition:
-        return Condition("ge", (self, expr(other)))
+        return Condition(Operation.GE, (self, expr(other)))
 
     def equals(self, other: Operand) -> Condition:
-        return Condition("eq", (self, expr(other)))
+        return Condition(Operation.EQ, (self, expr(other)))
 
     def differs(self, other: Operand) -> Condition:
-        return Condition("ne", (self, expr(other)))
+        return Condition(Operation.NE, (self, expr(other)))
 
     def __bool__(self) -> bool:
         raise TypeError("an expression has no value until the program runs")
@@ -74,11 +102,11 @@ class Condition:
     It is no integer: `select(condition, 1, 0)` makes one, and `integer.differs(0)` goes back.
     """
 
-    name: str
+    name: Operation
     args: tuple[Node, ...]
 
     def __or__(self, other: Condition) -> Condition:
-        return Condition("or", (self, other))
+        return Condition(Operation.OR, (self, other))
 
     def __bool__(self) -> bool:
         raise TypeError("a condition has no value until the program runs")
@@ -107,8 +135,8 @@ class Ref(Expr):
 
 @dataclass(frozen=True, eq=False)
 class Op(Expr):
-    name: str
-    args: tuple[Node, ...]  # integers, but for the condition of "select"
+    name: Operation
+    args: tuple[Node, ...]  # integers, but for the condition of SELECT
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,23 +145,23 @@ class Call(Expr):
     args: tuple[Expr, ...] = ()
 
 
-COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
+COMPARISONS = (Operation.LT, Operation.LE, Operation.GT, Operation.GE, Operation.EQ, Operation.NE)
 
 
 def expr(operand: Operand) -> Expr:
     return operand if isinstance(operand, Expr) else Const(index(operand))
 
 
-def op(name: str, *args: Operand) -> Expr:
+def op(name: Operation, *args: Operand) -> Expr:
     return Op(name, tuple(map(expr, args)))
 
 
 def minimum(*args: Operand) -> Expr:
-    return reduce(lambda a, b: op("min", a, b), map(expr, args))
+    return reduce(lambda a, b: op(Operation.MIN, a, b), map(expr, args))
 
 
 def maximum(*args: Operand) -> Expr:
-    return reduce(lambda a, b: op("max", a, b), map(expr, args))
+    return reduce(lambda a, b: op(Operation.MAX, a, b), map(expr, args))
 
 
 def clamp(value: Operand, low: Operand, high: Operand) -> Expr:
@@ -141,32 +169,32 @@ def clamp(value: Operand, low: Operand, high: Operand) -> Expr:
 
 
 def select(condition: Condition, if_true: Operand, if_false: Operand) -> Expr:
-    return Op("select", (condition, expr(if_true), expr(if_false)))
+    return Op(Operation.SELECT, (condition, expr(if_true), expr(if_false)))
 
 
 def distance(a: Operand, b: Operand) -> Expr:
     """|a - b|"""
-    return op("distance", a, b)
+    return op(Operation.DISTANCE, a, b)
 
 
 def excess(a: Operand, b: Operand) -> Expr:
     """a - b, or 0 where b is the larger."""
-    return op("excess", a, b)
+    return op(Operation.EXCESS, a, b)
 
 
 def lerp(a: Operand, b: Operand, t: Operand, bits: int) -> Expr:
     """From a toward b by t / 2^bits, rounded to nearest. Never leaves [a, b]."""
-    return op("lerp", a, b, t, bits)
+    return op(Operation.LERP, a, b, t, bits)
 
 
 def fraction(part: Operand, whole: Operand, bits: int) -> Expr:
     """part * 2^bits / whole, rounded down. From part = whole on, 0/0 included, it is 2^bits - 1."""
-    return op("fraction", part, whole, bits)
+    return op(Operation.FRACTION, part, whole, bits)
 
 
 def divide(dividend: Operand, divisor: Operand) -> Expr:
     """The quotient rounded down, but at most 32767, which x/0 also is. The divisor has 16 bits."""
-    return op("divide", dividend, divisor)
+    return op(Operation.DIVIDE, dividend, divisor)
 
 
 def rounded_shift(value: Expr, bits: int) -> Expr:

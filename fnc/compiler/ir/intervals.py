@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from fnc.base.errors import VerificationError
+from fnc.compiler.ir.expressions import Operation
 
 Interval = tuple[int, int]
 
@@ -117,41 +118,55 @@ def _equal(a: Interval, b: Interval) -> Interval:
     return _truth(a[0] == a[1] == b[0] == b[1], a[1] < b[0] or b[1] < a[0])
 
 
-RULES: dict[str, Callable[..., Interval]] = {
-    "add": lambda a, b: (a[0] + b[0], a[1] + b[1]),
-    "sub": _sub,
-    "mul": _mul,
-    "neg": lambda a: (-a[1], -a[0]),
-    "shr": _shr,
-    "shl": _shl,
-    "and": _and,
-    "or": _or,
-    "min": lambda a, b: (min(a[0], b[0]), min(a[1], b[1])),
-    "max": lambda a, b: (max(a[0], b[0]), max(a[1], b[1])),
-    "distance": _distance,
-    "excess": _excess,
-    "lerp": _lerp,
-    "fraction": _fraction,
-    "divide": _divide,
-    "select": lambda truth, a, b: a if truth[0] else hull(a, b) if truth[1] else b,
-    "lt": lambda a, b: _truth(a[1] < b[0], a[0] >= b[1]),
-    "le": lambda a, b: _truth(a[1] <= b[0], a[0] > b[1]),
-    "gt": lambda a, b: _truth(a[0] > b[1], a[1] <= b[0]),
-    "ge": lambda a, b: _truth(a[0] >= b[1], a[1] < b[0]),
-    "eq": _equal,
-    "ne": lambda a, b: _sub((1, 1), _equal(a, b)),
+RULES: dict[Operation, Callable[..., Interval]] = {
+    Operation.ADD: lambda a, b: (a[0] + b[0], a[1] + b[1]),
+    Operation.SUB: _sub,
+    Operation.MUL: _mul,
+    Operation.NEG: lambda a: (-a[1], -a[0]),
+    Operation.SHR: _shr,
+    Operation.SHL: _shl,
+    Operation.AND: _and,
+    Operation.OR: _or,
+    Operation.MIN: lambda a, b: (min(a[0], b[0]), min(a[1], b[1])),
+    Operation.MAX: lambda a, b: (max(a[0], b[0]), max(a[1], b[1])),
+    Operation.DISTANCE: _distance,
+    Operation.EXCESS: _excess,
+    Operation.LERP: _lerp,
+    Operation.FRACTION: _fraction,
+    Operation.DIVIDE: _divide,
+    Operation.SELECT: lambda truth, a, b: a if truth[0] else hull(a, b) if truth[1] else b,
+    Operation.LT: lambda a, b: _truth(a[1] < b[0], a[0] >= b[1]),
+    Operation.LE: lambda a, b: _truth(a[1] <= b[0], a[0] > b[1]),
+    Operation.GT: lambda a, b: _truth(a[0] > b[1], a[1] <= b[0]),
+    Operation.GE: lambda a, b: _truth(a[0] >= b[1], a[1] < b[0]),
+    Operation.EQ: _equal,
+    Operation.NE: lambda a, b: _sub((1, 1), _equal(a, b)),
 }
 
-OPPOSITE = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne", "ne": "eq"}
+OPPOSITE = {
+    Operation.LT: Operation.GE,
+    Operation.LE: Operation.GT,
+    Operation.GT: Operation.LE,
+    Operation.GE: Operation.LT,
+    Operation.EQ: Operation.NE,
+    Operation.NE: Operation.EQ,
+}
 
 
-def narrowed(a: Interval, comparison: str, b: Interval) -> Interval:
+def narrowed(a: Interval, comparison: Operation, b: Interval) -> Interval:
     """What is left of `a` once `a comparison b` is known to hold."""
     low, high = a
-    if comparison in ("lt", "le", "eq"):
-        high = min(high, b[1] - (comparison == "lt"))
-    if comparison in ("gt", "ge", "eq"):
-        low = max(low, b[0] + (comparison == "gt"))
-    if comparison == "ne" and b[0] == b[1]:
-        low, high = low + (low == b[0]), high - (high == b[0])
+    if comparison == Operation.LT:
+        high = min(high, b[1] - 1)
+    if comparison == Operation.GT:
+        low = max(low, b[0] + 1)
+    if comparison in (Operation.LE, Operation.EQ):
+        high = min(high, b[1])
+    if comparison in (Operation.GE, Operation.EQ):
+        low = max(low, b[0])
+    if comparison == Operation.NE and b[0] == b[1]:
+        if low == b[0]:
+            low += 1
+        if high == b[0]:
+            high -= 1
     return (low, high) if low <= high else a  # it cannot hold, so any interval is true there

@@ -7,7 +7,16 @@ that the C will evaluate. It shares nothing with the lowering, which only choose
 from dataclasses import dataclass, field
 from functools import reduce
 
-from fnc.compiler.ir.expressions import COMPARISONS, Call, Condition, Const, Node, Op, Ref
+from fnc.compiler.ir.expressions import (
+    COMPARISONS,
+    Call,
+    Condition,
+    Const,
+    Node,
+    Op,
+    Operation,
+    Ref,
+)
 from fnc.compiler.ir.intervals import (
     LARGEST,
     OPPOSITE,
@@ -38,7 +47,7 @@ from fnc.compiler.ir.usage import usages
 # A variable's elements; None is one that may not have been written.
 Cells = tuple[Interval | None, ...]
 _LONG_LOOP = 128
-_CLAMPS = ("min", "max")
+_CLAMPS = (Operation.MIN, Operation.MAX)
 
 
 @dataclass
@@ -118,16 +127,16 @@ class _Prover:
         name, args = node.name, node.args
         if name in _CLAMPS:
             return RULES[name](*[self.value(arg, is_clamped=True) for arg in args])
-        if name == "select":
+        if name == Operation.SELECT:
             return RULES[name](self.truth(args[0]), *map(self.value, args[1:]))
         require(name not in COMPARISONS, "no condition is used as an integer")
         return RULES[name](*map(self.value, args))
 
     def truth(self, node: Node) -> Interval:
         """Of a condition."""
-        if not (isinstance(node, Condition) and node.name in (*COMPARISONS, "or")):
+        if not (isinstance(node, Condition) and node.name in (*COMPARISONS, Operation.OR)):
             raise unproved("no integer is used as a condition")
-        operand = self.truth if node.name == "or" else self.value
+        operand = self.truth if node.name == Operation.OR else self.value
         return self.noted(node, RULES[node.name](*map(operand, node.args)))
 
     def noted(self, node: Node, result: Interval) -> Interval:
@@ -259,7 +268,7 @@ class _Prover:
     def assume(self, test: Node, holds: bool) -> None:
         assert isinstance(test, Condition)
         left, right = test.args
-        if test.name == "or":
+        if test.name == Operation.OR:
             for part in () if holds else test.args:
                 self.assume(part, False)
         elif isinstance(left, Ref) and not left.index:

@@ -4,12 +4,22 @@ from collections import Counter
 from dataclasses import replace
 
 from fnc.base.names import unused
-from fnc.compiler.ir.expressions import Call, Condition, Const, Expr, Node, Op, Ref
+from fnc.compiler.ir.expressions import Call, Condition, Const, Expr, Node, Op, Operation, Ref
 from fnc.compiler.ir.program import Assign, Block, Declare, For, If, Locate, Program, Run, Statement
 from fnc.compiler.ir.proof import Proof, prove
 from fnc.compiler.ir.rewriting import rewritten
 from fnc.compiler.ir.storage import encode
 from fnc.compiler.ir.usage import prune
+
+# With a last operand of zero, these give their first.
+_IDLE_WITH_ZERO = (
+    Operation.ADD,
+    Operation.SUB,
+    Operation.OR,
+    Operation.SHR,
+    Operation.SHL,
+    Operation.EXCESS,
+)
 
 
 def simplified(program: Program) -> tuple[Program, Proof]:
@@ -50,7 +60,7 @@ class _Simplifier:
     def condition(self, node: Node) -> Condition:
         """One that may be true and may be false."""
         assert isinstance(node, Condition)
-        if node.name != "or":
+        if node.name != Operation.OR:
             return replace(node, args=tuple(map(self.value, node.args)))
         possible = tuple(self.condition(arg) for arg in node.args if self.known(arg) != 0)
         if len(possible) == 1:
@@ -61,7 +71,7 @@ class _Simplifier:
     def value(self, node: Node) -> Expr:
         if isinstance(node, Const):
             return replace(node)
-        if isinstance(node, Op) and node.name == "or" and isinstance(node.args[0], Ref):
+        if isinstance(node, Op) and node.name == Operation.OR and isinstance(node.args[0], Ref):
             # Raising a flag is left as it was written, to be read as that.
             return replace(node, args=(self.ref(node.args[0]), self.value(node.args[1])))
         if (known := self.known(node)) is not None:
@@ -73,7 +83,7 @@ class _Simplifier:
             self.changed = True
             return self.value(kept)
         assert isinstance(node, Op | Call)
-        if isinstance(node, Op) and node.name == "select":
+        if isinstance(node, Op) and node.name == Operation.SELECT:
             test, *sides = node.args
             return replace(node, args=(self.condition(test), *map(self.value, sides)))
         return replace(node, args=tuple(map(self.value, node.args)))
@@ -84,15 +94,15 @@ class _Simplifier:
     def sole(self, node: Op) -> Node | None:
         """The operand that the operation always equals, if there is one."""
         first, last = node.args[0], node.args[-1]
-        if node.name in ("min", "max"):
+        if node.name in (Operation.MIN, Operation.MAX):
             for lesser, greater in ((first, last), (last, first)):
                 if self.bounds[lesser][1] <= self.bounds[greater][0]:
-                    return lesser if node.name == "min" else greater
-        if node.name == "select" and (truth := self.known(first)) is not None:
+                    return lesser if node.name == Operation.MIN else greater
+        if node.name == Operation.SELECT and (truth := self.known(first)) is not None:
             return node.args[1] if truth else last
-        if node.name in ("add", "sub", "or", "shr", "shl", "excess") and self.known(last) == 0:
-            return first if node.name != "excess" or self.bounds[first][0] >= 0 else None
-        if node.name in ("add", "or") and self.known(first) == 0:
+        if node.name in _IDLE_WITH_ZERO and self.known(last) == 0:
+            return first if node.name != Operation.EXCESS or self.bounds[first][0] >= 0 else None
+        if node.name in (Operation.ADD, Operation.OR) and self.known(first) == 0:
             return last
         return None
 

@@ -5,7 +5,16 @@ from typing import Any, get_args
 
 import numpy as np
 
-from fnc.compiler.ir.expressions import COMPARISONS, Call, Condition, Const, Node, Op, Ref
+from fnc.compiler.ir.expressions import (
+    COMPARISONS,
+    Call,
+    Condition,
+    Const,
+    Node,
+    Op,
+    Operation,
+    Ref,
+)
 from fnc.compiler.ir.program import Function, Program, Statement, Table, Variable
 from fnc.compiler.ir.rewriting import rewritten
 
@@ -40,7 +49,7 @@ def decode(content: Any) -> Program:
 def _with_conditions(node: Node) -> Node:
     """The first release stored a condition as any other operation."""
     if isinstance(node, Op):
-        joins = node.name == "or" and all(isinstance(arg, Condition) for arg in node.args)
+        joins = node.name == Operation.OR and all(isinstance(arg, Condition) for arg in node.args)
         if joins or node.name in COMPARISONS:
             return Condition(node.name, node.args)
     return node
@@ -54,4 +63,9 @@ def _decode(item: Any) -> Any:
     ((tag, content),) = item.items()
     if tag == "array":
         return np.array(content, np.int64)
-    return dict(_decode(content)) if tag == "dict" else _RECORDS[tag](*_decode(content))
+    if tag == "dict":
+        return dict(_decode(content))
+    if _RECORDS[tag] in (Op, Condition):
+        name, args = _decode(content)
+        return _RECORDS[tag](Operation(name), args)
+    return _RECORDS[tag](*_decode(content))

@@ -31,6 +31,9 @@ from fnc.models.norms import LN2, log_complement, log_hedged
 
 Weigher = Callable[[Expr], Expr]
 
+_PRODUCT_BITS = 61  # one fewer than the proof allows any value
+_FINE_STEPS = (4, 2)  # shifts after the whole bytes, which leave at most two top bits unused
+
 
 class Grades(ABC):
     """`bits` is the width of the plain weights that come out at the end."""
@@ -128,7 +131,13 @@ class Grades(ABC):
             return direct[norm](a, b)
         if norm not in self._functions:
             note = f"The {norm.replace('_', ' ')} of two grades."
-            body = getattr(self, f"_{norm}")
+            body = {
+                "probor": self._probor,
+                "bounded_sum": self._bounded_sum,
+                "bounded_difference": self._bounded_difference,
+                "einstein_product": self._einstein_product,
+                "einstein_sum": self._einstein_sum,
+            }[norm]
             self._functions[norm] = self.b.function(norm, note, ["a", "b"], body)
         return self._functions[norm](a, b)
 
@@ -203,11 +212,13 @@ class Fractions(Grades):
             return lambda a: a >> headroom
         self.b.comment("Weak rules are scaled up together, so that their ratios keep their digits.")
         scaled, gain = self.b.let("scaled", strongest), self.b.let("gain", 1)
-        whole_bytes = min(self.bits - 6, 55 - self.bits - headroom) // 8
-        for step in (8,) * whole_bytes + (4, 2):
+        # The gain may pass neither a grade's own width, nor what a grade times it leaves of a word.
+        gain_bits = min(self.bits, _PRODUCT_BITS - self.bits - headroom)
+        whole_bytes = (gain_bits - sum(_FINE_STEPS)) // 8
+        for step in (8,) * whole_bytes + _FINE_STEPS:
             with self.b.when(scaled < 1 << self.bits - step):
                 self.b.set(gain, gain << step)
-                if step > 2:
+                if step > _FINE_STEPS[-1]:
                     self.b.set(scaled, scaled << step)
         return lambda a: minimum((a * gain) >> headroom, self.one)
 

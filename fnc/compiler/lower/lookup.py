@@ -23,10 +23,12 @@ from fnc.compiler.lower.plan import OutOfReachError
 
 # What a step is worth in bytes of table, when choosing among forms that are all accurate enough.
 _SEARCH_COST, _LERP_COST = 300, 100
+_LERPS = (0, 1, 3)  # for a value on a constant, a line and a parabola
+_KNOT_BYTES = 2
 
 
 @dataclass(frozen=True)
-class Reading:
+class Located:
     """Where a position fell, and the value of any column there."""
 
     segment: Expr
@@ -51,15 +53,18 @@ def best_fit(curves: Sequence[Curve], top: int, limits: tuple[int, int], uses: f
     for joined in (True, False):
         points = min((fit.cost for fit in fits), default=inf) / word / columns
         if even := fit_even(curves, top, limits, joined, points):
-            fits.append(Fit(even, top, wide, even.points.size * word + lerps * joined))
+            cost = even.points.size * word + (lerps if joined else 0)
+            fits.append(Fit(even, top, wide, cost))
     for degree in (1, 2, 0):
-        fixed = lerps * (0, 1, 3)[degree]
-        each = columns * (degree + 1) * word + 2 + 2 * word * bool(degree)
+        fixed = lerps * _LERPS[degree]
+        each = columns * (degree + 1) * word + _KNOT_BYTES
+        if degree:
+            each += 2 * word  # the gain, which is twice as wide as a point
         most = min([MOST_SEGMENTS, *(int(fit.cost - fixed) // each for fit in fits)])
         with suppress(OutOfReachError):
             if most >= len(curves):
                 knotted = fit_knotted(curves, top, limits, degree, most)
-                search = _SEARCH_COST * uses * (len(knotted.points) > len(curves))
+                search = _SEARCH_COST * uses if len(knotted.points) > len(curves) else 0
                 fits.append(Fit(knotted, top, wide, len(knotted.points) * each + fixed + search))
     if not fits:
         raise OutOfReachError
@@ -80,7 +85,7 @@ class Lookup:
             points = points[..., 0] if points.shape[-1] == 1 else points
             every = f"every {2**form.spacing} counts" if form.spacing else "every count"
             rest = [""] * (form.points.shape[1] - 1)
-            labels = [text for label in labels for text in (label, *rest)] * self.several
+            labels = [text for label in labels for text in (label, *rest)] if self.several else []
             self.points = b.table(f"{name}_points", points, f"{note}, at {every}.", labels)
         else:
             self.several = len(form.knots) > 1
@@ -112,7 +117,7 @@ class Lookup:
             )
             self.gains = b.table(f"{name}_gains", gains, "The reciprocal of each segment's width.")
 
-    def at(self, x: Expr, curve: Operand = 0) -> Reading:
+    def at(self, x: Expr, curve: Operand = 0) -> Located:
         x = self.b.keep(f"{self.name}_at", x)
         if isinstance(self.fit.form, Even):
             return self._even(self.fit.form, x, curve)
@@ -131,20 +136,20 @@ class Lookup:
                 ]
             return lerp(points[0], points[1], along, self.bits) if count > 1 else points[0]
 
-        return Reading(segment, column)
+        return Located(segment, column)
 
-    def _even(self, form: Even, x: Expr, curve: Operand) -> Reading:
+    def _even(self, form: Even, x: Expr, curve: Operand) -> Located:
         def point(cell: Expr, j: Operand) -> Expr:
             return self.points[cell] if form.points.shape[-1] == 1 else self.points[cell][j]
 
         first = curve * form.points.shape[1] if self.several else 0
         cell = self.b.keep(f"{self.name}_cell", (x >> form.spacing) + first)
         if not form.is_joined:
-            return Reading(Const(0), lambda j: point(cell, j))
+            return Located(Const(0), lambda j: point(cell, j))
         bits = 16 if form.spacing <= 16 else 30
         part = (x & (2**form.spacing - 1)) << bits - form.spacing
         along = self.b.let(f"{self.name}_along", part)
-        return Reading(Const(0), lambda j: lerp(point(cell, j), point(cell + 1, j), along, bits))
+        return Located(Const(0), lambda j: lerp(point(cell, j), point(cell + 1, j), along, bits))
 
 
 def curve_function(

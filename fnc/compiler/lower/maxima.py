@@ -29,7 +29,7 @@ from fnc.compiler.lower.rules import Strengths
 from fnc.compiler.lower.universe import Universe, levels
 from fnc.models.kernels import TIE
 
-_ROUNDING = 2  # counts
+_ROUNDING = 2  # counts by which rounding may part two grades that are equal
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Maxima:
         self.level = levels(b, grades, out, strengths, universe, len(universe.sets))
         self.last = FULL_SCALE << out.value_bits - 15 if universe.is_exact else len(universe.y) - 1
         self.place = Format(float(np.ptp(universe.y)) / self.last, float(universe.y[0]))
-        self.allowed = out.accuracy / 4 * self.last * universe.is_exact
+        self.allowed = out.accuracy / 4 * self.last if universe.is_exact else 0
         self.by_magnitude = out.output.by_magnitude and out.output.sign_matters
         self.zero = float(self.place.exact(0).clip(0, self.last))
 
@@ -88,7 +88,7 @@ class Maxima:
         cut = select(
             is_full,
             grades.one,
-            grades.lowered(grades.lifted(top, top), _ROUNDING * (not self.universe.is_exact)),
+            grades.lowered(grades.lifted(top, top), 0 if self.universe.is_exact else _ROUNDING),
         )
         cut = b.let("cut", clamp(cut, 0, grades.top))
         b.comment("From the right, so that each start takes in any wider plateau that follows.")
@@ -119,8 +119,10 @@ class Maxima:
 
     def _is_farther(self, one: Expr, other: Expr) -> Condition:
         """From zero, by more than the tables' error: a tie goes to the left, as in MATLAB."""
-        zero, slack = round(16 * self.zero), 16 * ceil(2 * self.allowed + self.universe.is_exact)
-        return distance(one * 16, zero) > distance(other * 16, zero) + slack
+        fine = 16  # parts of a count, since zero may lie between two places
+        zero = round(fine * self.zero)
+        slack = fine * ceil(2 * self.allowed + 1) if self.universe.is_exact else 0
+        return distance(one * fine, zero) > distance(other * fine, zero) + slack
 
     def _mean(self, starts: Ref, ends: Ref) -> Quantity:
         b, format, bits = self.b, self.out.format(), self.out.value_bits
@@ -165,7 +167,7 @@ class Maxima:
                 after = np.searchsorted(heights, level)
                 before = np.maximum(after - 1, 0)
                 climb = np.maximum(heights[after] - heights[before], 1e-300)
-                back = ((heights[after] - level) / climb).clip(0, 1) * is_exact if is_cut else 0
+                back = ((heights[after] - level) / climb).clip(0, 1) if is_exact and is_cut else 0
                 edges.append(
                     places[side][after] - back * (places[side][after] - places[side][before])
                 )

@@ -77,7 +77,8 @@ def deliver(context: Context, out: OutputPlan, answer: Answer) -> tuple[Port, Re
     if out.output.hold:
         fallback = held = _held(context, out, fallback, (low, high))
     with b.when(answer.fired):
-        code = b.let("code", value.to(format).code + trim, "trimmed: zero gives zero" * bool(trim))
+        note = "trimmed: zero gives zero" if trim else ""
+        code = b.let("code", value.to(format).code + trim, note)
         context.limit(code, low, high, OUTPUT_SATURATED)
         b.set(result, code)
         if out.output.hold:

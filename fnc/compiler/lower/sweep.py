@@ -78,7 +78,9 @@ class Sweep:
         b, grades, output = self.b, self.grades, self.out.output
         is_fraction = isinstance(grades, Fractions)
         # Maxima compare grades with one another, so equal grades must get equal codes.
-        slack = self.universe.is_exact / 64 if output.takes_maxima else 0.5
+        slack = 0.5
+        if output.takes_maxima:
+            slack = 1 / 64 if self.universe.is_exact else 0
 
         def curve(row: Floats) -> Curve:
             with np.errstate(divide="ignore"):
@@ -125,7 +127,7 @@ class Sweep:
         b, grades = self.b, self.grades
         reference = grades.lifted(self.strongest, self.strongest)
         # Except under max, the aggregate can pass the strongest rule.
-        growth = (self.layers - 1).bit_length() * (self.out.output.aggregation != "max")
+        growth = 0 if self.out.output.aggregation == "max" else (self.layers - 1).bit_length()
         weigh = grades.weigher(reference, self.out.weakest, headroom=growth)
 
         def weight(node: Expr) -> Expr:
@@ -197,7 +199,7 @@ class Sweep:
         for node in b.each("node", self.nodes, unrolled=False):
             b.set(top, grades.stronger(top, self.height(node)))
         # Only sums make a plateau out of slopes, whose rounding leaves it rough.
-        roughness = _ROUGHNESS * (self.out.output.aggregation in ("sum", "bounded_sum"))
+        roughness = _ROUGHNESS if self.out.output.aggregation in ("sum", "bounded_sum") else 0
         floor = b.let("below_top", grades.lowered(top, 1 + roughness))
         mean = Mean(b, self.nodes, self.out.value_bits, self.out.value_bits, exact=True)
         # som is the maximum nearest to the origin, and lom the farthest.

@@ -29,7 +29,7 @@ class Universe:
 
     @property
     def labels(self) -> list[str]:
-        return ["not " * negated + term.name for term, negated in self.sets]
+        return [f"not {term.name}" if negated else term.name for term, negated in self.sets]
 
     def without_empty_sets(self) -> "Universe":
         """The others are put in order along the range."""
@@ -93,9 +93,9 @@ def conclusions(
         for then in map(out.conclusion, strengths.rows)
     ]
     legend = ", ".join(f"{number} {label}" for number, label in enumerate(universe.labels))
-    note = f"The set of {out.output.name} for each rule: {legend}" + f", {none} none" * (
-        none in table
-    )
+    if none in table:
+        legend += f", {none} none"
+    note = f"The set of {out.output.name} for each rule: {legend}"
     return b.table(f"{out.field}_rules", table, f"{note}.", strengths.notes)
 
 

@@ -7,7 +7,9 @@ import numpy as np
 from fnc.base.arrays import Ints
 from fnc.compiler.ir.expressions import Call, Condition, Const, Expr, Node, Op, Ref
 from fnc.compiler.ir.program import Assign, Block, Declare, For, If, Locate, Program, Run
-from fnc.compiler.reference.machine import OPCODES
+from fnc.compiler.reference.machine import Opcode
+
+_OPERANDS = 4  # in a row of code, after its opcode and its destination
 
 
 class Assembler:
@@ -27,7 +29,7 @@ class Assembler:
         """Code that runs the entries in turn, and the address of the last one's result."""
         self._code = []
         results = [self._value(Call(entry)) for entry in entries]
-        return np.array(self._code, np.int64).reshape(-1, 6), results[-1]
+        return np.array(self._code, np.int64).reshape(-1, 2 + _OPERANDS), results[-1]
 
     def _allocate(self, values: list[int]) -> int:
         self.memory += values
@@ -38,15 +40,16 @@ class Assembler:
             self._constants[value] = self._allocate([value])
         return self._constants[value]
 
-    def _emit(self, opcode: str, *operands: int, target: int | None = None) -> int:
+    def _emit(self, opcode: Opcode, *operands: int, target: int | None = None) -> int:
         target = self._allocate([0]) if target is None else target
-        self._code.append([OPCODES.index(opcode), target, *operands, 0, 0, 0][:6])
+        self._code.append([opcode, target, *operands] + [0] * (_OPERANDS - len(operands)))
         return target
 
     def _value(self, node: Node, target: int | None = None) -> int:
         """The address of a node's value: `target`, if one is given."""
         if isinstance(node, Op | Condition):
-            address = self._emit(node.name, *map(self._value, node.args), target=target)
+            opcode = Opcode[node.name.upper()]
+            address = self._emit(opcode, *map(self._value, node.args), target=target)
             if target is None:
                 self.registers[address] = node
             return address
@@ -55,22 +58,22 @@ class Assembler:
         elif isinstance(node, Ref):
             base, offset = self._element(node)
             if offset is not None:
-                return self._emit("load", self._constant(base), offset, target=target)
+                return self._emit(Opcode.LOAD, self._constant(base), offset, target=target)
             address = base
         else:
             assert isinstance(node, Call)
             return self._call(node, target)
-        return address if target is None else self._emit("copy", address, target=target)
+        return address if target is None else self._emit(Opcode.COPY, address, target=target)
 
     def _call(self, node: Call, target: int | None) -> int:
         function = self.program.functions[node.function]
         for key, argument in zip(function.params, list(map(self._value, node.args)), strict=True):
-            self._emit("copy", argument, target=self.addresses[key])
+            self._emit(Opcode.COPY, argument, target=self.addresses[key])
         self._block(function.body)
         if function.result is None:
             return self._constant(0)
         # A second call in the same expression reuses the function's variables.
-        return self._emit("copy", self._value(function.result), target=target)
+        return self._emit(Opcode.COPY, self._value(function.result), target=target)
 
     def _element(self, ref: Ref) -> tuple[int, int | None]:
         """A fixed address, and the address of an offset from it if some index varies."""
@@ -84,8 +87,8 @@ class Assembler:
                 continue
             term = self._value(index)
             if stride != 1:
-                term = self._emit("mul", term, self._constant(stride))
-            offset = term if offset is None else self._emit("add", offset, term)
+                term = self._emit(Opcode.MUL, term, self._constant(stride))
+            offset = term if offset is None else self._emit(Opcode.ADD, offset, term)
         return base, offset
 
     def _block(self, block: Block) -> None:
@@ -98,14 +101,14 @@ class Assembler:
                     if offset is None:
                         self._value(value, base)
                     else:
-                        self._emit("store", self._constant(base), offset, self._value(value))
+                        self._emit(Opcode.STORE, self._constant(base), offset, self._value(value))
                 case Run(call):
                     self._value(call)
                 case For(key, count, body) if count > 0:
                     counter = self._value(Const(0), self.addresses[key])
                     top = self._constant(len(self._code))
                     self._block(body)
-                    self._emit("repeat", counter, top, self._constant(count), target=counter)
+                    self._emit(Opcode.REPEAT, counter, top, self._constant(count), target=counter)
                 case If():
                     self._branch(statement)
                 case Locate():
@@ -123,7 +126,7 @@ class Assembler:
     def _jump_unless(self, condition: int) -> int:
         """Returns the address that is to hold the destination."""
         destination = self._allocate([0])
-        self._emit("jump_unless", condition, destination)
+        self._emit(Opcode.JUMP_UNLESS, condition, destination)
         return destination
 
     def _locate(self, statement: Locate) -> None:
@@ -132,10 +135,10 @@ class Assembler:
             ends = [Ref(statement.starts)[statement.group + step] for step in (0, 1)]
         first, end = map(self._value, ends)
         knots, x = self._constant(self.addresses[statement.knots]), self._value(statement.x)
-        self._emit("locate", knots, first, x, end, target=self.addresses[statement.segment])
+        self._emit(Opcode.LOCATE, knots, first, x, end, target=self.addresses[statement.segment])
         if statement.along and statement.gains:
             segment = Ref(statement.segment)
-            offset = self._emit("sub", x, self._value(Ref(statement.knots)[segment]))
-            product = self._emit("mul", offset, self._value(Ref(statement.gains)[segment]))
+            offset = self._emit(Opcode.SUB, x, self._value(Ref(statement.knots)[segment]))
+            product = self._emit(Opcode.MUL, offset, self._value(Ref(statement.gains)[segment]))
             shift = self._constant(statement.shift)
-            self._emit("shr", product, shift, target=self.addresses[statement.along])
+            self._emit(Opcode.SHR, product, shift, target=self.addresses[statement.along])

@@ -5,20 +5,46 @@ All of it is in one file, so that numba's cache stays true. Unsigned indices spa
 for negative ones.
 """
 
+from enum import IntEnum, auto
 from typing import Any
 
 from numba import njit, uint64
 
 from fnc.base.arrays import Ints
 
-OPCODES = (
-    *("copy", "add", "sub", "mul", "neg", "shr", "shl", "and", "or", "min", "max", "distance"),
-    *("excess", "lerp", "fraction", "select", "lt", "le", "gt", "ge", "eq", "ne", "divide"),
-    *("load", "store", "locate", "jump_unless", "repeat"),
-)
-(COPY, ADD, SUB, MUL, NEG, SHR, SHL, AND, OR, MIN, MAX, DISTANCE) = range(12)
-(EXCESS, LERP, FRACTION, SELECT, LT, LE, GT, GE, EQ, NE, DIVIDE) = range(12, 23)
-(LOAD, STORE, LOCATE, JUMP_UNLESS, REPEAT) = range(23, 28)
+
+class Opcode(IntEnum):
+    """Each operation of a program under its own name, and those of the machines themselves."""
+
+    COPY = auto()
+    ADD = auto()
+    SUB = auto()
+    MUL = auto()
+    NEG = auto()
+    SHR = auto()
+    SHL = auto()
+    AND = auto()
+    OR = auto()
+    MIN = auto()
+    MAX = auto()
+    DISTANCE = auto()
+    EXCESS = auto()
+    LERP = auto()
+    FRACTION = auto()
+    SELECT = auto()
+    LT = auto()
+    LE = auto()
+    GT = auto()
+    GE = auto()
+    EQ = auto()
+    NE = auto()
+    DIVIDE = auto()
+    LOAD = auto()
+    STORE = auto()
+    LOCATE = auto()
+    JUMP_UNLESS = auto()
+    REPEAT = auto()
+
 
 LANES = 256
 _kernel = njit(cache=True, nogil=True, error_model="numpy")
@@ -29,49 +55,49 @@ _inline = njit(forceinline=True, error_model="numpy", **_BARE)
 
 @_inline
 def _operate(opcode: int, a: int, b: int, c: int, d: int) -> int:
-    if opcode == COPY:
+    if opcode == Opcode.COPY:
         return a
-    if opcode == ADD:
+    if opcode == Opcode.ADD:
         return a + b
-    if opcode == SUB:
+    if opcode == Opcode.SUB:
         return a - b
-    if opcode == MUL:
+    if opcode == Opcode.MUL:
         return a * b
-    if opcode == NEG:
+    if opcode == Opcode.NEG:
         return -a
-    if opcode == SHR:
+    if opcode == Opcode.SHR:
         return a >> b
-    if opcode == SHL:
+    if opcode == Opcode.SHL:
         return a << b
-    if opcode == AND:
+    if opcode == Opcode.AND:
         return a & b
-    if opcode == OR:
+    if opcode == Opcode.OR:
         return a | b
-    if opcode == MIN:
+    if opcode == Opcode.MIN:
         return min(a, b)
-    if opcode == MAX:
+    if opcode == Opcode.MAX:
         return max(a, b)
-    if opcode == DISTANCE:
+    if opcode == Opcode.DISTANCE:
         return abs(a - b)
-    if opcode == EXCESS:
+    if opcode == Opcode.EXCESS:
         return max(a - b, 0)
-    if opcode == LERP:  # from a to b, by c, which has d bits
+    if opcode == Opcode.LERP:  # from a to b, by c, which has d bits
         return a + (((b - a) * c + (1 << (d - 1))) >> d)
-    if opcode == FRACTION:
+    if opcode == Opcode.FRACTION:
         return _fraction(a, b, c)
-    if opcode == SELECT:
+    if opcode == Opcode.SELECT:
         return b if a else c
-    if opcode == LT:
+    if opcode == Opcode.LT:
         return int(a < b)
-    if opcode == LE:
+    if opcode == Opcode.LE:
         return int(a <= b)
-    if opcode == GT:
+    if opcode == Opcode.GT:
         return int(a > b)
-    if opcode == GE:
+    if opcode == Opcode.GE:
         return int(a >= b)
-    if opcode == EQ:
+    if opcode == Opcode.EQ:
         return int(a == b)
-    if opcode == NE:
+    if opcode == Opcode.NE:
         return int(a != b)
     return min(a // b, 32767) if b else 32767  # DIVIDE
 
@@ -125,16 +151,16 @@ def execute(
             c, d = memory[uint64(code[row, 4])], memory[uint64(code[row, 5])]
             counter += 1
             work += 1
-            if opcode == LOAD:  # a is the array's address, b the index
+            if opcode == Opcode.LOAD:  # a is the array's address, b the index
                 value = memory[_inside(a + b, memory)]
-            elif opcode == STORE:
+            elif opcode == Opcode.STORE:
                 target, value = _inside(a + b, memory), c
-            elif opcode == LOCATE:
+            elif opcode == Opcode.LOCATE:
                 value = _locate(memory, a, b, c, d)
-            elif opcode == JUMP_UNLESS:
+            elif opcode == Opcode.JUMP_UNLESS:
                 counter = counter if a else b
                 continue
-            elif opcode == REPEAT:  # count a up, and go back to b until it reaches c
+            elif opcode == Opcode.REPEAT:  # count a up, and go back to b until it reaches c
                 value = a + 1
                 counter = b if value < c else counter
             else:
@@ -186,24 +212,24 @@ def _run_lanes(code: Ints, memory: Ints, wakes: Ints) -> int:
         c, d = memory[uint64(row[4])], memory[uint64(row[5])]
         counter += 1
         work += awake
-        if opcode == JUMP_UNLESS:
+        if opcode == Opcode.JUMP_UNLESS:
             for lane in range(LANES):
                 wakes[lane] = wakes[lane] if wakes[lane] or a[lane] else b[lane]
             alarm = counter
-        elif opcode == REPEAT:  # a loop's count is fixed, so the lanes that are awake agree
+        elif opcode == Opcode.REPEAT:  # a loop's count is fixed, so the lanes that are awake agree
             for lane in range(LANES):
                 if not wakes[lane]:
                     target[lane] = a[lane] + 1
                     counter = b[lane] if target[lane] < c[lane] else counter
-        elif opcode == LOAD:
+        elif opcode == Opcode.LOAD:
             for lane in range(LANES):
                 if not wakes[lane]:
                     target[lane] = memory[_inside(a[lane] + b[lane], memory), lane]
-        elif opcode == STORE:
+        elif opcode == Opcode.STORE:
             for lane in range(LANES):
                 if not wakes[lane]:
                     memory[_inside(a[lane] + b[lane], memory), lane] = c[lane]
-        elif opcode == LOCATE:
+        elif opcode == Opcode.LOCATE:
             for lane in range(LANES):
                 if not wakes[lane]:
                     target[lane] = _locate(memory[:, lane], a[lane], b[lane], c[lane], d[lane])
@@ -226,34 +252,34 @@ def _wake(wakes: Ints, counter: int, end: int) -> tuple[int, int]:
 @_inline
 def _sweep_any(opcode: int, *lanes: Ints) -> None:
     """The commonest operations get a constant opcode, and so a vector loop of their own."""
-    if opcode == COPY:
-        _sweep(COPY, *lanes)
-    elif opcode == ADD:
-        _sweep(ADD, *lanes)
-    elif opcode == SUB:
-        _sweep(SUB, *lanes)
-    elif opcode == MUL:
-        _sweep(MUL, *lanes)
-    elif opcode == SHR:
-        _sweep(SHR, *lanes)
-    elif opcode == SHL:
-        _sweep(SHL, *lanes)
-    elif opcode == AND:
-        _sweep(AND, *lanes)
-    elif opcode == MIN:
-        _sweep(MIN, *lanes)
-    elif opcode == MAX:
-        _sweep(MAX, *lanes)
-    elif opcode == EXCESS:
-        _sweep(EXCESS, *lanes)
-    elif opcode == LERP:
-        _sweep(LERP, *lanes)
-    elif opcode == SELECT:
-        _sweep(SELECT, *lanes)
-    elif opcode == LT:
-        _sweep(LT, *lanes)
-    elif opcode == GT:
-        _sweep(GT, *lanes)
+    if opcode == Opcode.COPY:
+        _sweep(Opcode.COPY.value, *lanes)
+    elif opcode == Opcode.ADD:
+        _sweep(Opcode.ADD.value, *lanes)
+    elif opcode == Opcode.SUB:
+        _sweep(Opcode.SUB.value, *lanes)
+    elif opcode == Opcode.MUL:
+        _sweep(Opcode.MUL.value, *lanes)
+    elif opcode == Opcode.SHR:
+        _sweep(Opcode.SHR.value, *lanes)
+    elif opcode == Opcode.SHL:
+        _sweep(Opcode.SHL.value, *lanes)
+    elif opcode == Opcode.AND:
+        _sweep(Opcode.AND.value, *lanes)
+    elif opcode == Opcode.MIN:
+        _sweep(Opcode.MIN.value, *lanes)
+    elif opcode == Opcode.MAX:
+        _sweep(Opcode.MAX.value, *lanes)
+    elif opcode == Opcode.EXCESS:
+        _sweep(Opcode.EXCESS.value, *lanes)
+    elif opcode == Opcode.LERP:
+        _sweep(Opcode.LERP.value, *lanes)
+    elif opcode == Opcode.SELECT:
+        _sweep(Opcode.SELECT.value, *lanes)
+    elif opcode == Opcode.LT:
+        _sweep(Opcode.LT.value, *lanes)
+    elif opcode == Opcode.GT:
+        _sweep(Opcode.GT.value, *lanes)
     else:
         _sweep(opcode, *lanes)
 

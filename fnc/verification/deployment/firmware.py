@@ -12,7 +12,7 @@ from intelhex import IntelHex
 from fnc.base.errors import InputError
 from fnc.base.files import DATA_ROOT, MEGABYTE, read_bytes
 from fnc.base.templating import render
-from fnc.verification.deployment.link import Layout
+from fnc.verification.deployment.link import WireLayout
 from fnc.verification.toolchain import Job, Target, all_targets
 from fnc.verification.toolchain.boards import Firmware
 from fnc.verification.toolchain.compilers import HARNESS, Compiler, choose_compiler, defines
@@ -43,13 +43,13 @@ def settings_of(target: Target) -> Firmware:
     return target.firmware
 
 
-def layout_of(job: Job) -> Layout:
+def layout_of(job: Job) -> WireLayout:
     """The hash covers the library's C as it is on disk, and the driver that calls it."""
     digest = sha256(job.driver.encode())
     for source in job.sources:
         for path in (source, source.with_suffix(".h")):
             digest.update(read_bytes(path, 64 * MEGABYTE).replace(b"\r\n", b"\n"))
-    return Layout(int.from_bytes(digest.digest()[:4], "big"), job.words_in, job.words_out)
+    return WireLayout(int.from_bytes(digest.digest()[:4], "big"), job.words_in, job.words_out)
 
 
 def build_firmware(job: Job, name: str, target: Target) -> Built:

@@ -21,7 +21,7 @@ _LONGEST_FRAME = 1_000_000
 
 
 @dataclass(frozen=True)
-class Layout:
+class WireLayout:
     """What both ends must agree on."""
 
     model: int  # its hash
@@ -40,7 +40,7 @@ class Layout:
 class Link:
     """`seconds_per_case` is a guess at the board's speed, which only sets when to ask again."""
 
-    def __init__(self, serial: Serial, layout: Layout, seconds_per_case: float = 0.0) -> None:
+    def __init__(self, serial: Serial, layout: WireLayout, seconds_per_case: float = 0.0) -> None:
         self._serial, self._layout = serial, layout
         self._byte_seconds = _BITS_PER_BYTE / serial.baudrate
         self._case_seconds = seconds_per_case + layout.bytes_per_case * self._byte_seconds

@@ -11,7 +11,7 @@ from fnc.base.files import DATA_ROOT
 from fnc.verification.toolchain.machine import Job
 from fnc.verification.toolchain.processes import run_program
 from fnc.verification.toolchain.targets import Target
-from fnc.verification.toolchain.tools import GCC, ZIG, Program, find_gcc, find_zig
+from fnc.verification.toolchain.tools import GCC, ZIG, Executable, find_gcc, find_zig
 
 HARNESS = DATA_ROOT / "templates" / "harness"
 
@@ -36,7 +36,7 @@ _CODE_FLAGS = {
 class Compiler:
     """A compiler set up for one target. Everything that it writes goes into `folder`."""
 
-    program: Program
+    program: Executable
     target: Target
     folder: Path
 
@@ -122,7 +122,7 @@ def _shorten(output: str) -> str:
     return "\n".join(line[:500] for line in lines[start : start + _MOST_LINES])
 
 
-def choose_compiler(target: Target) -> Program:
+def choose_compiler(target: Target) -> Executable:
     """The user's GCC if there is one, else zig, unless FNC_COMPILER says which."""
     forced = os.environ.get("FNC_COMPILER", "")
     if forced not in ("", "gcc", "zig"):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fnc.base.errors import VerificationError
 from fnc.verification.toolchain import worker
 from fnc.verification.toolchain.compilers import Compiler
-from fnc.verification.toolchain.processes import Outcome, run_program, scratch_folder
+from fnc.verification.toolchain.processes import Exit, run_program, scratch_folder
 
 
 class Stopped(Exception):
@@ -67,7 +67,7 @@ def call_native(
         raise Stopped(_cause(outcome, seconds_per_case), int(progress[0]))
 
 
-def _cause(outcome: Outcome, seconds: float) -> str:
+def _cause(outcome: Exit, seconds: float) -> str:
     if outcome.status == worker.STALLED:
         return f"did not return in {seconds:g} s: it may hold an endless loop"
     if outcome.status < 0:

@@ -20,7 +20,7 @@ _PR_SET_PDEATHSIG = 1
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Exit:
     status: int
     output: str
     timed_out: bool
@@ -37,7 +37,7 @@ def run_program(
     folder: Path | None = None,
     seconds: float | None = None,
     environment: Mapping[str, str] | None = None,
-) -> Outcome:
+) -> Exit:
     """Run with no shell and no input. Standard output and standard error come back as one."""
     with tempfile.TemporaryFile() as log:
         try:
@@ -62,7 +62,7 @@ def run_program(
                 _kill_with_children(process)
         log.seek(0)
         output = log.read(_MOST_OUTPUT).decode(errors="replace")
-        return Outcome(process.wait(), output.strip(), timed_out)
+        return Exit(process.wait(), output.strip(), timed_out)
 
 
 @contextmanager

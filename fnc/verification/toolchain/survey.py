@@ -16,7 +16,7 @@ from fnc.verification.toolchain.tools import (
     SYSTEMS,
     UNICORN,
     ZIG,
-    Program,
+    Executable,
     Tool,
     find_bootloaders,
     find_gcc,
@@ -63,7 +63,7 @@ def survey_tools() -> list[ToolStatus]:
     def of_kind(*architectures: str) -> list[Target]:
         return [each for each in targets if each.processor.architecture in architectures]
 
-    def of_compiler(tool: Tool, found: Program | None, *kinds: str) -> ToolStatus:
+    def of_compiler(tool: Tool, found: Executable | None, *kinds: str) -> ToolStatus:
         return status(tool, found, found.version if found else None, of_kind(*kinds))
 
     def of_program(tool: Tool, serves: list[Target]) -> ToolStatus:

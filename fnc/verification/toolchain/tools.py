@@ -36,7 +36,7 @@ class Tool:
 
 
 @dataclass(frozen=True)
-class Program:
+class Executable:
     path: Path
     name: str
     version: str
@@ -162,7 +162,7 @@ def find_bootloaders() -> Path | None:
     return next((folder for folder in folders if folder.is_dir()), None)
 
 
-def find_gcc(architecture: Architecture) -> Program | None:
+def find_gcc(architecture: Architecture) -> Executable | None:
     """The GCC on PATH, if it starts and has the C library's headers where we use them."""
     tool = GCC[architecture]
     header = {"host": "stdint.h", "avr": "avr/pgmspace.h"}.get(architecture)
@@ -171,18 +171,18 @@ def find_gcc(architecture: Architecture) -> Program | None:
             path = Path(found).absolute()
             version = _version(path, "--version")
             if version and (header is None or _has_header(path, header)):
-                return Program(path, name, version)
+                return Executable(path, name, version)
     return None
 
 
-def find_zig() -> Program | None:
+def find_zig() -> Executable | None:
     """The zig inside the ziglang package. Calling it directly saves starting Python."""
     spec = find_spec("ziglang")
     if spec is None or spec.origin is None:
         return None
     path = Path(spec.origin).with_name("zig.exe" if sys.platform == "win32" else "zig")
     version = _version(path, "version")
-    return Program(path, "zig", version) if version else None
+    return Executable(path, "zig", version) if version else None
 
 
 def find_simavr() -> Simavr | None:

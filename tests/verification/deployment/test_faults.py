@@ -170,7 +170,7 @@ def test_a_port_that_echoes_is_no_board(monkeypatch):
     from serial import serial_for_url
 
     impatient(monkeypatch)
-    echo = link.Link(serial_for_url("loop://", timeout=0.02), link.Layout(1, 1, 1))
+    echo = link.Link(serial_for_url("loop://", timeout=0.02), link.WireLayout(1, 1, 1))
     with pytest.raises(fnc.VerificationError, match=r"bytes came .* but no whole answer"):
         echo.start()
 

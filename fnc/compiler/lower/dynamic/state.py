@@ -77,7 +77,7 @@ class StateStruct:
         for cell in self.wiring.weights:
             self.first_weight[cell.owner] = first = len(codes)
             codes += weight_format(cell).codes(cell.initial).tolist()
-            last = f" to {len(codes) - 1}" * (len(cell.initial) > 1)
+            last = f" to {len(codes) - 1}" if len(cell.initial) > 1 else ""
             places.append(f"[{first}{last}] {cell.owner}, {cell.extent[0]:g} to {cell.extent[1]:g}")
         self.frozen = b.member("state", FROZEN, (0, 255), "set it to stop learning")
         # Weights are read in many places, so one function clamps them, in place of their bounds.
