@@ -281,7 +281,7 @@ class ExpressionPrinter:
         ctype = self.working_type(*node.args)
         result = ctype if node.name in (Operation.MIN, Operation.MAX) else ctype.unsigned
         arguments = ((arg, ctype) for arg in node.args)
-        return self._primitive(Primitive(node.name.value, ctype), result, *arguments)
+        return self._primitive(Primitive(str(node.name), ctype), result, *arguments)
 
     def _select(self, node: Op) -> Code:
         ctype = self.working_type(*node.args[1:])
