@@ -55,6 +55,16 @@ def generate(
     """Write the C library of a model into a folder. Only a budget needs a compiler.
 
     It makes every check of `build` that needs none, and writes nothing if one fails.
+
+    Args:
+        model: A model file, a project's folder, a model, or a result that has `.model`.
+        to: The folder to write.
+        name: The prefix of the C files and functions. By default the file's or the project's name.
+        target: A name from `fnc.targets`. By default the project's, or cortex-m0.
+        tolerance: The error allowed in each output, in percent. By default the project's, or 0.1.
+        centroid: The points of a Mamdani output's universe, or "exact". By default the model's own.
+        max_cost: A budget for one call: cycles on AVR, else instructions.
+        max_flash: A budget for flash, in bytes.
     """
     written_before(Path(to))
     resolved = resolve(model, centroid)
@@ -69,7 +79,10 @@ def generate(
 def verify(folder: Place, *, target: str = TARGET, exhaustive: bool = False) -> Verification:
     """Compile a generated folder as it is on disk, run it, and compare with the reference.
 
-    With `exhaustive`, the host runs every code that the input fields can hold, up to 2^32.
+    Args:
+        folder: As `generate` or `build` wrote it.
+        target: What runs the code: a name from `fnc.targets`.
+        exhaustive: Have the host run every code that the input fields can hold, up to 2^32.
     """
     chosen = find_target(target)
     return verify_library(Path(folder), read_folder(Path(folder)), chosen, exhaustive=exhaustive)
@@ -88,7 +101,15 @@ def build(
 ) -> Build:
     """Train what needs it, check, generate, verify and report. Only verified code is written.
 
-    The folder defaults to build/ in a project, and to build/NAME for a model.
+    Args:
+        source: A model file, a project's folder, a model, or a result that has `.model`.
+        to: The folder to write. By default build/ in a project, and build/NAME for a model.
+        name: The prefix of the C files and functions. By default the file's or the project's name.
+        target: A name from `fnc.targets`. By default the project's, or cortex-m0.
+        tolerance: The error allowed in each output, in percent. By default the project's, or 0.1.
+        centroid: The points of a Mamdani output's universe, or "exact". By default the model's own.
+        max_cost: A budget for one call: cycles on AVR, else instructions.
+        max_flash: A budget for flash, in bytes.
     """
     if to:
         written_before(Path(to))  # before any training

@@ -37,9 +37,19 @@ def deploy(
 ) -> Deployment:
     """Build test firmware, flash it, and compare the chip's results with the reference's.
 
-    This replaces the board's program. `dry_run` only builds, and `simulate` uses a simulated
-    board. With `flash=False`, the board must already hold this folder's test firmware. With a
-    `plant`, as `simulate` takes one, the chip then controls that plant over the link.
+    This replaces the board's program.
+
+    Args:
+        folder: As `generate` or `build` wrote it.
+        target: A board from `fnc.targets`.
+        port: The board's serial port. It is never guessed.
+        dry_run: Only build, and give the flash command.
+        simulate: Rehearse on a simulated board.
+        flash: If false, the board must already hold this folder's test firmware.
+        probe: The debug probe's serial number, if the port is not its own.
+        vectors: How many inputs to run on the chip.
+        plant: A plant, as `fnc.simulate` takes one, that the chip then controls over the link.
+        scenarios: The runs on that plant, by name. By default its project's, or a staircase.
     """
     if not 1 <= vectors <= MOST_VECTORS:
         raise InputError(f"--vectors is {vectors:,}, but it must be from 1 to {MOST_VECTORS:,}")

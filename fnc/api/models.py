@@ -31,13 +31,21 @@ def eval(
 ) -> Floats:
     """The outputs at each point, in physical units, as (points, outputs).
 
-    `points` is a file, an array, a dict of columns or a data frame. With `fixed`, the values are
-    those that the generated C gives. A point that holds NaN, or a reading outside its input's
-    `valid`, is a failed sensor: it gives the safe outputs, and any state stands still.
+    A point that holds NaN, or a reading outside its input's `valid`, is a failed sensor: it gives
+    the safe outputs, and any state stands still.
 
-    An identified plant predicts one step ahead from the measured outputs in `points`. With
-    `free_run` it reads only the first few, which it echoes, and then feeds on its own. With
-    `fixed`, or with no measured outputs, it runs from rest, as its C does.
+    An identified plant predicts one step ahead from the measured outputs in `points`. With `fixed`,
+    or with no measured outputs, it runs from rest, as its C does.
+
+    Args:
+        model: A model file, a project's folder, a model, or a result that has `.model`.
+        points: Inputs in physical units: a file, an array, a dict of columns or a data frame.
+        fixed: Give the values that the generated C gives.
+        free_run: Have an identified plant echo the first few measured outputs, then feed on its
+            own.
+        centroid: The points of a Mamdani output's universe, or "exact". By default the model's own.
+        rows: Only these rows of `points`, as a slice such as "0:500".
+        tolerance: The error allowed in each output, in percent. By default the project's, or 0.1.
     """
     resolved = resolve(model, centroid)
     if free_run and not isinstance(resolved.model, Narx):
@@ -69,7 +77,15 @@ def explain(
     rows: str | None = None,
     tolerance: float | None = None,
 ) -> str:
-    """Each point followed through grades, fired rules and outputs, float beside fixed."""
+    """Each point followed through grades, fired rules and outputs, float beside fixed.
+
+    Args:
+        model: A model file, a project's folder, a model, or a result that has `.model`.
+        points: Inputs in physical units: a file, an array, a dict of columns or a data frame.
+        centroid: The points of a Mamdani output's universe, or "exact". By default the model's own.
+        rows: Only these rows of `points`, as a slice such as "0:500".
+        tolerance: The error allowed in each output, in percent. By default the project's, or 0.1.
+    """
     from fnc.api.building import form_of
     from fnc.compiler.lower.interface import lower
     from fnc.report.explaining import explanation
@@ -82,12 +98,21 @@ def explain(
 
 
 def check(model: ModelLike) -> list[Finding]:
-    """Faults in a design, each with an input that shows it where there is one."""
+    """Faults in a design, each with an input that shows it where there is one.
+
+    Args:
+        model: A model file, a project's folder, a model, or a result that has `.model`.
+    """
     return findings(resolve(model).model)
 
 
 def export(model: ModelLike, to: Place) -> None:
-    """Write a model as .fis, .fll, .fcl or .json, by the extension of `to`."""
+    """Write a model as .fis, .fll, .fcl or .json.
+
+    Args:
+        model: A model file, a project's folder, a model, or a result that has `.model`.
+        to: The file, whose extension gives the format.
+    """
     tell(save(resolve(model).model, to))
 
 

@@ -33,10 +33,15 @@ def simulate(
 ) -> Simulation:
     """Close the loop around the float model, the integer reference and the compiled C.
 
-    `plant` and `scenarios` default to the project's. `plant` is an identified model's file, a
-    project with a [plant] or [identify] table, or anything that `fnc.plants.as_plant` takes.
-    A loop that keeps swinging or runs away is not `ok`, unless `may_swing` or `may_run_away`
-    says so, here or in a project's [loop] table.
+    Args:
+        source: A project's folder, or a controller or its file.
+        plant: An identified model's file, a project with a [plant] or [identify] table, or anything
+            that `fnc.plants.as_plant` takes. By default the project's.
+        scenarios: One run, or several by name. By default the project's, or a staircase.
+        tolerance: The error allowed in each output, in percent. By default the project's, or 0.1.
+        centroid: The points of a Mamdani output's universe, or "exact". By default the model's own.
+        may_swing, may_run_away: Let a loop be `ok` that keeps swinging, or that runs away. A
+            project's [loop] table can say so too.
     """
     resolved, host = resolve(source, centroid), find_target("host")
     model = require_loop(resolved.model)

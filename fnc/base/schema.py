@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
-from inspect import Parameter, Signature, signature
+from inspect import Parameter, Signature, signature, unwrap
 from typing import Annotated, Any, Self, TypeVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
@@ -64,12 +64,11 @@ def takes(schema: type[Schema]) -> Callable[[_Function], _Function]:
     def decorate(function: _Function) -> _Function:
         *own, options = (whole := signature(function)).parameters.values()
         keywords, texts = get_args(options.annotation)[0].__annotations__, described(schema)
-        for name, annotation in keywords.items():
-            default = schema.model_fields[name].get_default()
-            default = None if schema.model_fields[name].default_factory else default
-            own.append(
-                Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
-            )
+        for name, hint in keywords.items():
+            field = schema.model_fields[name]
+            default = None if field.is_required() or field.default_factory else field.default
+            own.append(Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=hint))
+        del unwrap(function).__annotations__[options.name]  # only the schema is to check them
         function.__signature__ = whole.replace(parameters=own)  # type: ignore[attr-defined]
         describe(function, {name: text for name, text in texts.items() if name in keywords})
         return function

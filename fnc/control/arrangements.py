@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Any, ParamSpec
+from typing import Any, ParamSpec, TypedDict, Unpack
 
 import numpy as np
 from pydantic import validate_call
 
 from fnc.base.errors import InputError
-from fnc.base.schema import checked
+from fnc.base.schema import checked, takes
 from fnc.control.ports import Ports
 from fnc.models.dynamic.blocks import (
     Delay,
@@ -38,6 +38,32 @@ ARRANGEMENTS: dict[str, Callable[..., Controller]] = {}  # by the `type` of [con
 _Arguments = ParamSpec("_Arguments")
 
 
+class PidKeywords(TypedDict, total=False):
+    reference_weight: float
+    derivative_filter: float
+
+
+class ScheduleKeywords(PidKeywords, total=False):
+    kp: float
+    ki: float
+    kd: float
+
+
+class NeuronKeywords(TypedDict, total=False):
+    weights: tuple[float, float, float]
+    weight_range: tuple[float, float]
+    learning_rates: tuple[float, float, float]
+    retention: float
+
+
+class NetworkKeywords(TypedDict, total=False):
+    lag: int
+    weight_range: tuple[float, float]
+    input_weight_range: tuple[float, float]
+    learning_rates: tuple[float, float, float]
+    input_learning_rate: float
+
+
 def _arrangement(function: Callable[_Arguments, Controller]) -> Callable[_Arguments, Controller]:
     """Lists the function, and turns a bad argument into a message that names it."""
 
@@ -56,9 +82,18 @@ def blocks(ports: Ports, blocks: Sequence[Block]) -> Controller:
     return ports.wire(blocks)
 
 
+@takes(Pid)
 @_arrangement
-def pid(ports: Ports, kp: float, ki: float = 0.0, kd: float = 0.0, **options: Any) -> Controller:
-    """`options` are those of the block Pid."""
+def pid(
+    ports: Ports, kp: float, ki: float = 0.0, kd: float = 0.0, **options: Unpack[PidKeywords]
+) -> Controller:
+    """u = kp (b r − y) + ∫ ki (r − y) − kd dy/dt, with anti-windup.
+
+    Args:
+        ports: The loop's period, ranges and limits.
+        kp, ki, kd: In command per unit of the error, of its integral over seconds, and of the
+            measurement's change a second.
+    """
     return ports.wire([Pid(**_output(ports) | options, kp=kp, ki=ki, kd=kd)])
 
 
@@ -66,7 +101,14 @@ def pid(ports: Ports, kp: float, ki: float = 0.0, kd: float = 0.0, **options: An
 def fuzzy_pd(
     ports: Ports, model: StaticModel, ke: float = 1.0, kde: float = 1.0, ku: float = 1.0
 ) -> Controller:
-    """u = ku × model(ke × e, kde × Δe), where Δe is the change in one sample."""
+    """u = ku × model(ke × e, kde × Δe), where Δe is the change in one sample.
+
+    Args:
+        ports: The loop's period, ranges and limits.
+        model: A static model of the scaled error and, if it has a second input, the scaled change.
+        ke, kde: From e and Δe, in the measurement's unit, to the model's inputs.
+        ku: From the model's output to the command.
+    """
     scaled = Sum(name="scaled", of={_first("rules", model): ku})
     return ports.wire([*_rules(model, ke, kde), scaled, *_delivered(ports, "scaled")])
 
@@ -75,7 +117,14 @@ def fuzzy_pd(
 def fuzzy_pi(
     ports: Ports, model: StaticModel, ke: float = 1.0, kde: float = 1.0, ku: float = 1.0
 ) -> Controller:
-    """Δu = ku × model(ke × e, kde × Δe)."""
+    """Δu = ku × model(ke × e, kde × Δe).
+
+    Args:
+        ports: The loop's period, ranges and limits.
+        model: A static model of the scaled error and, if it has a second input, the scaled change.
+        ke, kde: From e and Δe, in the measurement's unit, to the model's inputs.
+        ku: From the model's output to the command's change in one sample.
+    """
     total = Integrator(**_output(ports), of=_first("rules", model), gain=ku / ports.period)
     return ports.wire([*_rules(model, ke, kde), total])
 
@@ -89,19 +138,34 @@ def fuzzy_pid(
     ku: float = 1.0,
     kpd: float = 1.0,
 ) -> Controller:
-    """A fuzzy PI with the gain ku, plus a fuzzy PD with the gain kpd, from one set of rules."""
+    """A fuzzy PI with the gain ku, plus a fuzzy PD with the gain kpd, from one set of rules.
+
+    Args:
+        ports: The loop's period, ranges and limits.
+        model: A static model of the scaled error and, if it has a second input, the scaled change.
+        ke, kde: From e and Δe, in the measurement's unit, to the model's inputs.
+        ku: From the model's output to the command's change in one sample.
+        kpd: From the model's output to the command.
+    """
     rules = _first("rules", model)
     total = Integrator(**_output(ports), of=rules, gain=ku / ports.period, plus="direct")
     return ports.wire([*_rules(model, ke, kde), Sum(name="direct", of={rules: kpd}), total])
 
 
+@takes(Pid)
 @_arrangement
 def gain_scheduled(
-    ports: Ports, model: StaticModel, by: Sequence[str] = ("measurement",), **options: Any
+    ports: Ports,
+    model: StaticModel,
+    by: Sequence[str] = ("measurement",),
+    **options: Unpack[ScheduleKeywords],
 ) -> Controller:
-    """A PID whose gains are the model's outputs named kp, ki and kd; `options` give the others.
+    """A PID whose gains come from a model. A gain that the model lacks is a keyword.
 
-    The model reads the signals `by`: reference, measurement, error or change.
+    Args:
+        ports: The loop's period, ranges and limits.
+        model: A static model whose outputs are named kp, ki or kd.
+        by: What the model reads: reference, measurement, error or change.
     """
     schedule = Static(name="schedule", of=tuple(by), model=model)
     gains = dict(zip((o.name.lower() for o in model.outputs), schedule.signals, strict=True))
@@ -110,17 +174,48 @@ def gain_scheduled(
     return ports.wire([*_errors(by), schedule, Pid(**_output(ports) | options | gains)])
 
 
+@takes(NeuronPid)
 @_arrangement
-def neuron_pid(ports: Ports, gain: float, **options: Any) -> Controller:
-    """`options` are those of the block NeuronPid."""
-    return ports.wire([NeuronPid(**_learner(ports) | options, gain=gain)])
+def neuron_pid(
+    ports: Ports,
+    gain: float,
+    *,
+    dead_zone: NotNegative | None = None,
+    **options: Unpack[NeuronKeywords],
+) -> Controller:
+    """One neuron that learns on the chip: Δu = gain Σ w b / Σ w, with b = (Δe, e, Δ²e).
+
+    Args:
+        ports: The loop's period, ranges and limits.
+        gain: Command per unit of error, with the sign of the plant's gain.
+        dead_zone: Smaller errors teach nothing. By default 0.2% of the references' span.
+    """
+    return ports.wire([NeuronPid(**_learner(ports, dead_zone) | options, gain=gain)])
 
 
+@takes(PidNetwork)
 @_arrangement
-def pid_network(ports: Ports, kp: float, ki: float, kd: float = 0.0, **options: Any) -> Controller:
-    """`options` are those of the block PidNetwork."""
+def pid_network(
+    ports: Ports,
+    kp: float,
+    ki: float,
+    kd: float = 0.0,
+    *,
+    dead_zone: NotNegative | None = None,
+    **options: Unpack[NetworkKeywords],
+) -> Controller:
+    """A 2×3×1 network that starts as a PID, and descends the gradient of e² on the chip.
+
+    Args:
+        ports: The loop's period, ranges and limits.
+        kp, ki, kd: In command per unit of the error, of its integral over seconds, and of the
+            measurement's change a second.
+        dead_zone: Smaller errors teach nothing. By default 0.2% of the references' span.
+    """
     centre = {"centre": sum(ports.reference or ports.measurement) / 2}
-    return ports.wire([PidNetwork(**_learner(ports) | centre | options, kp=kp, ki=ki, kd=kd)])
+    return ports.wire(
+        [PidNetwork(**_learner(ports, dead_zone) | centre | options, kp=kp, ki=ki, kd=kd)]
+    )
 
 
 @_arrangement
@@ -137,9 +232,17 @@ def adaptive(
 ) -> Controller:
     """Sugeno rules learn the command that keeps the plant on a path, and a PI mends the rest.
 
-    The path follows the reference with the time constant `response`. Each rule reads "if the path
-    is near here, command = level + push × (reference − path)". The levels start as `model` gives.
-    `lag` is the number of samples until a command shows in the measurement.
+    Each rule reads "if the path is near here, command = level + push × (reference − path)".
+
+    Args:
+        ports: The loop's period, ranges and limits.
+        response: The time constant, in seconds, with which the path follows the reference.
+        kp, ki: Of the PI, in command per unit of the error, and of its integral over seconds.
+        learning_rate: How fast the rules learn, relative to kp / response.
+        terms: How many rules span the references.
+        lag: Samples until a command shows in the measurement.
+        dead_zone: Smaller errors teach nothing. By default 0.2% of the references' span.
+        model: The command that holds each reference, from which the levels start.
     """
     references, width = ports.reference or ports.measurement, ports.limits[1] - ports.limits[0]
     rate, most = learning_rate * kp * ports.period / response, 4 * width / ports.span
@@ -147,14 +250,13 @@ def adaptive(
     levels = np.full(terms, nearest_zero(ports.limits) if ports.initial is None else ports.initial)
     if model:
         levels = model.evaluate(np.linspace(*references, terms)[:, None])[:, 0].clip(*ports.limits)
-    dead_zone = _DEAD_ZONE * ports.span if dead_zone is None else dead_zone
     return ports.wire(
         [
             Filter(name="path", of="reference", time_constant=response, start="measurement"),
             Sum(name="ahead", of={"reference": 1, "path": -1}),
             Delay(name="due", of="path", steps=lag),
             Sum(name="miss", of={"due": 1, "measurement": -1}),
-            DeadZone(name="clear_miss", of="miss", width=dead_zone),
+            DeadZone(name="clear_miss", of="miss", width=_dead_zone(ports, dead_zone)),
             # With its slope, the miss shows a wrong command at once, however slow the plant is.
             Change(name="slope", of="clear_miss", gain=_LEAD * response / ports.period),
             Sum(name="lesson", of={"clear_miss": 1, "slope": 1}),
@@ -190,7 +292,13 @@ def loose(
     first_of: Sequence[str] = _ERRORS,
     second_of: Sequence[str] = _ERRORS,
 ) -> Controller:
-    """Two models side by side, each with its own output: `ports.output`, and `second`."""
+    """Two models side by side, each with its own output: `ports.output`, and `second`.
+
+    Args:
+        ports: The loop's period, ranges and limits.
+        first, second: Static models.
+        first_of, second_of: What each reads: reference, measurement, error or change.
+    """
     both = ports.wire(
         [*_pair(first, second, first_of, second_of), *_delivered(ports, _first("first", first))]
     )
@@ -208,9 +316,14 @@ def complementary(
     first_of: Sequence[str] = _ERRORS,
     second_of: Sequence[str] = _ERRORS,
 ) -> Controller:
-    """`first` for small errors, `second` for large: blended while |e| is `across`.
+    """`first` for small errors, and `second` for large.
 
-    Two equal numbers make it a switch.
+    Args:
+        ports: The loop's period, ranges and limits.
+        first, second: Static models.
+        first_of, second_of: What each reads: reference, measurement, error or change.
+        across: The two sizes of error, in the measurement's unit, between which they are blended.
+            Two equal numbers make it a switch.
     """
     sides: dict[str, Any] = {"below": _first("first", first), "above": _first("second", second)}
     choice = (
@@ -233,7 +346,14 @@ def master_slave(
     second_of: Sequence[str] = ("reference",),
     ku: float = 1.0,
 ) -> Controller:
-    """`first` is the master, a fuzzy PI with the gain ku. `second` adds its compensation."""
+    """`first` is the master, a fuzzy PI with the gain ku. `second` adds its compensation.
+
+    Args:
+        ports: The loop's period, ranges and limits.
+        first, second: Static models.
+        first_of, second_of: What each reads: reference, measurement, error or change.
+        ku: From the master's output to the command's change in one sample.
+    """
     master, slave = _first("first", first), _first("second", second)
     total = Integrator(**_output(ports), of=master, gain=ku / ports.period, plus=slave)
     return ports.wire([*_pair(first, second, first_of, second_of), total])
@@ -246,7 +366,13 @@ def serial(
     second: StaticModel,
     first_of: Sequence[str] = _ERRORS,
 ) -> Controller:
-    """The outputs of `first` are the inputs of `second`."""
+    """The outputs of `first` are the inputs of `second`.
+
+    Args:
+        ports: The loop's period, ranges and limits.
+        first, second: Static models.
+        first_of: What `first` reads: reference, measurement, error or change.
+    """
     between = Static(name="first", of=tuple(first_of), model=first).signals
     pair = _pair(first, second, first_of, between)
     return ports.wire([*pair, *_delivered(ports, _first("second", second))])
@@ -256,8 +382,12 @@ def _output(ports: Ports) -> dict[str, Any]:
     return {"name": ports.output, "range": ports.limits, "rate": ports.rate}
 
 
-def _learner(ports: Ports) -> dict[str, Any]:
-    return _output(ports) | {"scale": ports.span, "dead_zone": _DEAD_ZONE * ports.span}
+def _learner(ports: Ports, dead_zone: float | None) -> dict[str, Any]:
+    return _output(ports) | {"scale": ports.span, "dead_zone": _dead_zone(ports, dead_zone)}
+
+
+def _dead_zone(ports: Ports, given: float | None) -> float:
+    return _DEAD_ZONE * ports.span if given is None else given
 
 
 def _errors(wanted: Sequence[str]) -> list[Block]:
@@ -273,10 +403,11 @@ def _first(name: str, model: StaticModel) -> str:
 def _rules(model: StaticModel, ke: float, kde: float) -> list[Block]:
     """A model with one input reads the error alone."""
     names = ("scaled_error", "scaled_change")[: len(model.inputs)]
-    scaled = [Sum(name="scaled_error", of={"error": ke})]
-    change = Change(name="scaled_change", of="error", gain=kde)
+    scaled: list[Block] = [Sum(name="scaled_error", of={"error": ke})]
+    if len(names) > 1:
+        scaled.append(Change(name="scaled_change", of="error", gain=kde))
     rules = Static(name="rules", of=names, model=model)
-    return [*_errors(()), *scaled, *[change] * (len(names) - 1), rules]
+    return [*_errors(()), *scaled, rules]
 
 
 def _pair(

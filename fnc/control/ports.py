@@ -12,15 +12,30 @@ from fnc.models.fuzzy import Input
 
 
 class Ports(Settings):
+    """The signals of one loop: a reference, a measurement and a command.
+
+    Args:
+        name: The controller's.
+        period_s: The sample period, in seconds. Without one, times and rates count in samples.
+        measurement: Its range, in physical units.
+        reference: Its range. By default the measurement's.
+        limits: The command's range.
+        rate: The command's fastest change, a second.
+        initial: The command before the first step. By default the value nearest to zero.
+        valid: A measurement outside this range is a failed sensor.
+        safe: The command while a sensor has failed.
+        output: The command's name.
+    """
+
     name: str = "controller"
     period_s: Positive | None = None
     measurement: Range
-    reference: Range | None = None  # by default the measurement's
-    limits: Range  # of the output
-    rate: Positive | None = None  # the output's fastest change, a second
-    initial: float | None = None  # the output before the first step
-    valid: Range | None = None  # a measurement outside it is a failed sensor
-    safe: float | None = None  # the output while a sensor has failed
+    reference: Range | None = None
+    limits: Range
+    rate: Positive | None = None
+    initial: float | None = None
+    valid: Range | None = None
+    safe: float | None = None
     output: str = Field("command", min_length=1)
 
     @property

@@ -14,10 +14,12 @@ _CONTAINERS = {".xlsx": read_workbook, ".xlsm": read_workbook, ".mat": read_matl
 
 
 def read_table(source: Any, rows: str | None = None) -> Table:
-    """Read a path, an array, a dict of arrays or a data frame.
+    """Read a table of data.
 
-    `book.xlsx#Sheet2` and `log.mat#run1` name a part of a file. `rows` is `A:B` or `A:B:STEP`,
-    as in a Python slice: from 0, without the header.
+    Args:
+        source: A path, an array, a dict of arrays or a data frame. `book.xlsx#Sheet2` and
+            `log.mat#run1` name a part of a file.
+        rows: `A:B` or `A:B:STEP`, as in a Python slice: from 0, without the header.
     """
     if isinstance(source, Table):
         table = source

@@ -62,7 +62,9 @@ class Table:
     def columns(self, selectors: Sequence[Selector], readings: bool = False) -> Floats:
         """The chosen columns, as (rows, columns). Every cell in them must be a finite number.
 
-        A sensor's `readings` may also say NaN or infinity, but may not be blank or text.
+        Args:
+            selectors: Each a column's name, or its number from 1.
+            readings: Allow NaN and infinity, as a failed sensor gives, but still no blank or text.
         """
         indices = [self.index(selector) for selector in selectors]
         chosen = np.ascontiguousarray(self.values[:, indices])

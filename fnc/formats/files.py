@@ -37,12 +37,20 @@ _OURS = re.compile(rf'\s*(\{{\s*"format":\s*"{FORMAT}"|(%|#|//) {MARK})')
 
 
 def load(path: str | PathLike[str]) -> Model:
-    """The model in a .json, .fis, .fll or .fcl file."""
+    """The model in a file.
+
+    Args:
+        path: A .json, .fis, .fll or .fcl file.
+    """
     return read(path)[0]
 
 
 def read(path: str | PathLike[str]) -> tuple[Model, list[str]]:
-    """The model in a file, and notes on what was odd about the file."""
+    """The model in a file, and notes on what was odd about the file.
+
+    Args:
+        path: A .json, .fis, .fll or .fcl file.
+    """
     file = Path(path)
     reading = Reading(str(file))
     with reading.at(None):
@@ -54,13 +62,23 @@ def read(path: str | PathLike[str]) -> tuple[Model, list[str]]:
 
 
 def to_text(model: Model, suffix: str) -> str:
-    """The content of a file with this extension, such as ".fis", without a checksum."""
+    """The content of a model's file, without a checksum.
+
+    Args:
+        model: Only .json holds every kind.
+        suffix: ".json", ".fis", ".fll" or ".fcl".
+    """
     with located(model.name):
         return _written(model, suffix, [])
 
 
 def save(model: Model, path: str | PathLike[str]) -> list[str]:
-    """Write a model in the format of the extension, and return notes on what the format loses."""
+    """Write a model in the format of the extension, and return notes on what the format loses.
+
+    Args:
+        model: Only .json holds every kind.
+        path: A .json, .fis, .fll or .fcl file. It is replaced only if fnc wrote it.
+    """
     file = Path(path)
     notes: list[str] = []
     with located(str(file)):

@@ -38,7 +38,14 @@ class Trace:
 
 
 def run_loop(control: Control, plant: Plant, scenario: Scenario) -> Trace:
-    """`control` is called once a sample, in order, so it may keep state or talk to a board."""
+    """Close the loop around any function.
+
+    Args:
+        control: From the reference and the measurement to the command, in physical units. It is
+            called once a sample, in order, so it may keep state or talk to a board.
+        plant: As `fnc.plants.as_plant` gives it.
+        scenario: The reference, the load and the noise.
+    """
     from fnc.plants.stepping import RUNAWAY, advance, sense  # numba is slow to import
 
     world = scenario.world(plant)

@@ -10,7 +10,12 @@ from fnc.plants.scenario import Scenario
 
 
 def respond(plant: Plant, commands: ArrayLike) -> Floats:
-    """The output at each sample, from rest. It is read before that sample's command acts."""
+    """The output at each sample, from rest. It is read before that sample's command acts.
+
+    Args:
+        plant: As `as_plant` gives it.
+        commands: The plant's input at each sample, in its own unit.
+    """
     from fnc.plants.stepping import drive
 
     commands = np.array(commands, float).ravel()
@@ -20,7 +25,12 @@ def respond(plant: Plant, commands: ArrayLike) -> Floats:
 
 
 def simulated_log(plant: Plant, scenario: Scenario) -> dict[str, Floats]:
-    """The columns time, u and y of a run in which the scenario's reference is the command."""
+    """The columns time (in seconds), u and y of a run with no controller.
+
+    Args:
+        plant: As `as_plant` gives it.
+        scenario: Its reference is the command, and its noise is added to y.
+    """
     from fnc.plants.stepping import drive
 
     world = scenario.world(plant)

@@ -14,17 +14,30 @@ class Metrics:
     """The first three are the worst over the reference's steps, and None if it has none.
 
     A time is infinite if some step ended before it had risen, or settled.
+
+    Args:
+        rise_time_s: From 10% to 90% of a step.
+        overshoot_percent: Of a step.
+        settling_time_s: Until the output stays within 2% of the step.
+        iae: The integral of |reference − output| over seconds.
+        effort: The command's total travel, in its own unit.
     """
 
-    rise_time_s: float | None  # from 10% to 90% of a step
+    rise_time_s: float | None
     overshoot_percent: float | None
-    settling_time_s: float | None  # until it stays within 2% of the step
-    iae: float  # the integral of |reference − output|
-    effort: float  # the command's total travel
+    settling_time_s: float | None
+    iae: float
+    effort: float
 
 
 def measure(reference: Floats, output: Floats, command: Floats, period_s: float) -> Metrics:
-    """`output` is the plant's own, without the sensor's noise."""
+    """How well a run followed its reference.
+
+    Args:
+        reference, output, command: One value for each sample. `output` is the plant's own, without
+            the sensor's noise.
+        period_s: Seconds from one sample to the next.
+    """
     error = reference - output
     steps = [
         _step(output[start:end], old, reference[start])

@@ -1,15 +1,15 @@
 """What is controlled: the [plant] table of fnc.toml, and its form in Python."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypedDict, Unpack
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from fnc.base.arrays import Floats
 from fnc.base.errors import InputError, suggest
-from fnc.base.schema import checked
+from fnc.base.schema import checked, takes
 from fnc.base.settings import Settings
 from fnc.models.dynamic.blocks import Range
 from fnc.models.narx import MAX_LAG, Narx
@@ -22,7 +22,13 @@ Vector = Annotated[tuple[float, ...], Field(min_length=1, max_length=MAX_ORDER +
 
 
 class Dynamics(Settings):
-    """The keys that can change in mid-run. Polynomials have their highest power first."""
+    """The keys that can change in mid-run.
+
+    Args:
+        numerator, denominator: A transfer function, with the highest power first.
+        a, b, c, d: A state space, with one input and one output.
+        dead_time_s: In seconds.
+    """
 
     numerator: Vector | None = None
     denominator: Vector | None = None
@@ -36,22 +42,33 @@ class Dynamics(Settings):
 class Plant(Dynamics):
     """y = output_offset + output_curve(dynamics(input_curve(u) − input_offset)).
 
-    The dynamics are a transfer function, a state space, an identified `model`, or a `function`
-    that takes the state and the input and returns the next state, whose first value is the output.
+    The dynamics are a transfer function, a state space, a `model` or a `function`.
+
+    Args:
+        discrete: Whether the dynamics are in z, rather than s.
+        period_s: The sample period, in seconds. A continuous plant needs it.
+        model: An identified model, or its file.
+        control: Which input of the model is driven, by default the first. The others stay at rest.
+        function, initial_state: f(state, u), which returns the next state, and the state that it
+            starts from. A state's first value is the output.
+        input_curve, output_curve: A formula in u or in y, or points [[x, f], ...].
+        input_offset, output_offset: The operating point about which the dynamics are written.
+        input_range: The actuator's limits.
+        output_range: Where references lie.
     """
 
-    discrete: bool = False  # in z, rather than s
+    discrete: bool = False
     period_s: float | None = Field(None, gt=1e-9, lt=1e9)
     model: str | Narx | None = None
-    control: str | None = None  # which input of the model is driven; the others stay at rest
+    control: str | None = None
     function: Callable[..., Any] | None = None
-    initial_state: Vector = (0.0,)  # of the function
-    input_curve: Curve | None = None  # a formula in u, or points
-    output_curve: Curve | None = None  # a formula in y, or points
+    initial_state: Vector = (0.0,)
+    input_curve: Curve | None = None
+    output_curve: Curve | None = None
     input_offset: float = 0.0
     output_offset: float = 0.0
-    input_range: Range | None = None  # the actuator's limits
-    output_range: Range | None = None  # where references lie
+    input_range: Range | None = None
+    output_range: Range | None = None
 
     @model_validator(mode="after")
     def _check_whole(self) -> Self:
@@ -183,9 +200,26 @@ class Plant(Dynamics):
         return linear.Sampled(a, b, 0 * b, c, d, round(delay))
 
 
-def as_plant(given: Any, **keys: Any) -> Plant:
-    """A Plant from a Plant, a dict of its keys, an identified model, a function, or a system of
-    scipy's or python-control's. `keys` are added, such as period_s, dead_time_s or input_range.
+class PlantKeywords(TypedDict, total=False):
+    period_s: float | None
+    dead_time_s: float
+    control: str | None
+    initial_state: Sequence[float]
+    input_curve: Curve | None
+    output_curve: Curve | None
+    input_offset: float
+    output_offset: float
+    input_range: tuple[float, float] | None
+    output_range: tuple[float, float] | None
+
+
+@takes(Plant)
+def as_plant(given: Any, **keys: Unpack[PlantKeywords]) -> Plant:
+    """A Plant from any description of one. Keywords add to it, or override it.
+
+    Args:
+        given: A Plant, a dict of its keys, an identified model, a function f(state, u), or a system
+            of scipy's or python-control's.
     """
     if isinstance(given, Plant):
         own = {name: getattr(given, name) for name in given.model_fields_set}

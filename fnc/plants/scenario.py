@@ -27,20 +27,37 @@ def _in_order(steps: Steps) -> Steps:
 
 
 class Staircase(Settings):
-    """Levels, each held for the same time. They repeat if the run is longer."""
+    """Levels, each held for the same time. They repeat if the run is longer.
+
+    Args:
+        levels: In the signal's unit.
+        hold_s: Seconds at each level.
+    """
 
     levels: tuple[float, ...] = Field(min_length=1)
     hold_s: float = Field(gt=0)
 
 
 class RandomSteps(Settings):
-    """Levels drawn evenly from a range. `hold_s` is one time, or the least and the most."""
+    """Levels drawn evenly from a range.
+
+    Args:
+        between: The range, in the signal's unit.
+        hold_s: Seconds at each level: one time, or the least and the most.
+    """
 
     between: Range
     hold_s: Annotated[float, Field(gt=0)] | Range
 
 
 class Sine(Settings):
+    """A sine wave that starts at its mean, rising.
+
+    Args:
+        mean, amplitude: In the signal's unit.
+        cycle_s: The period, in seconds.
+    """
+
     mean: float = 0.0
     amplitude: float
     cycle_s: float = Field(gt=0)
@@ -51,7 +68,12 @@ Course = float | TimedSteps | Staircase | RandomSteps | Sine
 
 
 class Change(Dynamics):
-    """From `at_s` on, the plant has these keys, and `gain` times its movement from rest."""
+    """From `at_s` on, the plant has these dynamics, which are of the same order.
+
+    Args:
+        at_s: Seconds from the start of the run.
+        gain: A factor on the output's movement from rest.
+    """
 
     at_s: float = Field(ge=0)
     gain: float | None = None
@@ -64,12 +86,24 @@ class Change(Dynamics):
 
 
 class Scenario(Settings):
-    duration_s: float | None = Field(None, gt=0)  # a staircase's own length, if left out
+    """What happens during one run.
+
+    Args:
+        duration_s: In seconds. By default a staircase's own length.
+        reference, load: A number, steps [[seconds, value], ...], a Staircase, RandomSteps or a
+            Sine. The load adds to the plant's input, after the actuator's limits.
+        noise, quantum: The sensor's standard deviation and resolution, in the output's unit.
+        limits: The actuator's, in place of the plant's `input_range`.
+        changes: Of the plant, in the order of their times.
+        seed: Of random steps and noise.
+    """
+
+    duration_s: float | None = Field(None, gt=0)
     reference: Course = 0.0
-    load: Course = 0.0  # added to the plant's input, after the actuator's limits
-    noise: float = Field(0.0, ge=0)  # the sensor's standard deviation
-    quantum: float = Field(0.0, ge=0)  # the sensor's resolution
-    limits: Range | None = None  # the actuator's, in place of the plant's input_range
+    load: Course = 0.0
+    noise: float = Field(0.0, ge=0)
+    quantum: float = Field(0.0, ge=0)
+    limits: Range | None = None
     changes: tuple[Change, ...] = Field((), max_length=100)
     seed: int = Field(0, ge=0)
 
@@ -133,9 +167,14 @@ class Scenario(Settings):
 
 
 class Intent(Settings):
-    """The [loop] table: what a loop is meant to do, where that would otherwise fail it."""
+    """The [loop] table: what a loop is meant to do, where that would otherwise fail it.
 
-    may_swing: bool = False  # as under an on/off controller
+    Args:
+        may_swing: It may keep swinging, as under an on/off controller.
+        may_run_away: Its output may grow without bound.
+    """
+
+    may_swing: bool = False
     may_run_away: bool = False
 
 

@@ -11,7 +11,11 @@ from fnc.project.toml import FILE_NAME
 
 
 def init(folder: str | PathLike[str]) -> list[Path]:
-    """Write a commented project into a folder, and return the new files. Replaces nothing."""
+    """Write a commented project into a folder, and return the new files. Replaces nothing.
+
+    Args:
+        folder: It is made if it is missing.
+    """
     template = DATA_ROOT / "templates" / "project" / FILE_NAME
     contents = {
         Path(folder, FILE_NAME): template.read_text(encoding="utf-8"),

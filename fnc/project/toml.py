@@ -89,7 +89,11 @@ class Project:
 
 
 def read_project(folder: str | PathLike[str]) -> Project:
-    """The project in a folder. The path of its .toml file will also do."""
+    """Read a project's file, and check it.
+
+    Args:
+        folder: The project's folder, or the path of its .toml file.
+    """
     path = Path(folder)
     file = path if path.suffix.lower() == ".toml" and not path.is_dir() else path / FILE_NAME
     if not file.exists():
@@ -114,7 +118,11 @@ def _parsed(text: str) -> dict[str, Any]:
 
 
 def obtain(project: Project) -> Source:
-    """Train, assemble or read the project's model, and apply [signals] and the centroid."""
+    """Train, assemble or read the project's model, and apply [signals] and the centroid.
+
+    Args:
+        project: As `read_project` gives it.
+    """
     content = project.content
     source = content.neural_source(_from_source(project), project.name, project.file)
     source = content.loop_source(source, project.name, project.file)

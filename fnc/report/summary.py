@@ -14,6 +14,8 @@ from fnc.verification.result import Verification
 
 @dataclass(frozen=True)
 class Build(Result):
+    """What a build made and found. `folder` was written only if it is `ok`."""
+
     folder: Path
     library: Library
     verification: Verification

@@ -114,6 +114,18 @@ def design(
 ) -> FuzzySystem:
     """A fuzzy system written by hand. The arguments are the keys of [design] in fnc.toml.
 
+    Args:
+        name: The model's, which is also the default prefix in C.
+        inputs, outputs: Each variable by its name: its `range` in physical units, its `terms` (a
+            count, names, or shapes by name), and any of `shape`, `unit` and `counts`. An input may
+            have `valid`, and an output `safe`, `method`, `default`, `hold` and `clamp`.
+        rules: Sentences, in a list or one to a line.
+        table: Rows of output terms, for two inputs. With several outputs, a table by each name.
+        inference: Whether output terms are fuzzy sets (mamdani) or values (sugeno).
+        conjunction: The AND. By default min, or product for Sugeno.
+        disjunction: The OR. By default the dual of the AND.
+        implication, aggregation: How a Mamdani rule shapes its set, and how the sets are joined.
+
     >>> fan = design(
     ...     inputs={"heat": {"range": (20, 40), "terms": ["cool", "hot"]}},
     ...     outputs={"speed": {"range": (0, 100), "terms": ["off", "full"]}},
