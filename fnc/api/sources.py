@@ -10,6 +10,7 @@ from fnc.base.errors import InputError
 from fnc.base.notes import tell
 from fnc.formats import read
 from fnc.models.kinds import Model
+from fnc.neural.result import Trained
 from fnc.plants import Intent
 from fnc.project import Source, obtain, read_project
 from fnc.project.source import Rows
@@ -72,6 +73,7 @@ def _resolved(given: ModelLike) -> Resolved:
         return Resolved(Source(model, tuple(notes)), path.stem)
     model = given.model if isinstance(given, HasModel) else given
     training = given if isinstance(given, Training) else None
-    rows = getattr(given, "training_rows", None)  # a result of fnc.neural, which is slow to import
-    source = Source(model, training=training, training_rows=rows and Rows(*rows))
+    neural = given if isinstance(given, Trained) else None
+    rows = getattr(given, "training_rows", None)  # of a network, or of a project's source
+    source = Source(model, training=training, neural=neural, training_rows=rows and Rows(*rows))
     return Resolved(source, model.name)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from importlib import import_module
 from inspect import Parameter, Signature, signature, unwrap
 from typing import Annotated, Any, Self, TypeVar, get_args
 
@@ -49,10 +48,6 @@ class Schema(BaseModel):
         return type(self)(
             **{name: getattr(self, name) for name in type(self).model_fields} | changes
         )
-
-    def _repr_html_(self) -> str | None:
-        """Notebooks call this. The report is far above this module, so it is found by name."""
-        return import_module("fnc.report.notebook").model_html(self)
 
 
 def takes(schema: type[Schema]) -> Callable[[_Function], _Function]:

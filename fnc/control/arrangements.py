@@ -28,7 +28,7 @@ from fnc.models.dynamic.blocks import (
 from fnc.models.dynamic.composites import Blend, Change, DeadZone, Pid, RateLimit
 from fnc.models.dynamic.controller import Block, Controller
 from fnc.models.dynamic.learners import AdaptiveRules, NeuronPid, PidNetwork
-from fnc.models.static import StaticModel
+from fnc.models.kinds import StaticModel
 
 _DEAD_ZONE = 0.002  # of the references' span
 _LEAD = 3  # response times of the miss's slope that adaptive rules learn from

@@ -12,7 +12,7 @@ from fnc.models.probes import box, lattice, stations
 from fnc.neural.given import Examples
 from fnc.neural.learning import learn
 from fnc.neural.modules import ModuleMaker
-from fnc.neural.options import Learning, NeuralOptions
+from fnc.neural.options import DescentOptions, NeuralOptions
 from fnc.neural.sigmoids import with_sigmoid_terms
 from fnc.training.autodiff.classical import output_scales
 from fnc.training.autodiff.controller import PARTS, Controller
@@ -120,9 +120,9 @@ def _taught(levels: Floats, y: Floats, scale: Scale, options: NeuralOptions) -> 
     random, rows = np.random.default_rng(options.seed), Examples(levels, scale.scaled(y))
     network = new_perceptron(levels.shape[1], options.hidden, "linear", PLAIN, scale, random)
     shared = options.model_dump(include={"rate", "momentum", "ridge", "seed"})
-    phases = [Learning(method="momentum", **shared)]
+    phases = [DescentOptions(method="momentum", **shared)]
     if options.method != "momentum":
-        phases.append(Learning(epochs=_SETTLING_EPOCHS, **shared))
+        phases.append(DescentOptions(epochs=_SETTLING_EPOCHS, **shared))
     for phase in phases:
         graph = Graph(levels.shape[1])
         stage = PerceptronStage(graph, network, True, PLAIN, scale)

@@ -10,9 +10,10 @@ from fnc.models.neural.network import FuzzyNetwork
 from fnc.neural.assembly import staged
 from fnc.neural.conclusions import revised, with_linear_fit, with_own_consequents
 from fnc.neural.fusion import TERMS, Fuser, joined
-from fnc.neural.learning import CLEAR_GAIN, Holdout, Trained
+from fnc.neural.learning import CLEAR_GAIN, Holdout
 from fnc.neural.options import NeuralOptions
 from fnc.neural.ranges import output_range, widened
+from fnc.neural.result import Trained
 from fnc.neural.runs import error_on, tuned
 from fnc.training.autodiff.classical import output_scales
 from fnc.training.autodiff.controller import Controller

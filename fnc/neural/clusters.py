@@ -1,12 +1,14 @@
 """Network-driven reasoning: clusters give n rules, and n + 1 networks learn them."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from scipy.special import logit
 
 from fnc.base.arrays import Floats
+from fnc.base.notes import tell
+from fnc.base.schema import takes
 from fnc.base.threads import one_blas_thread
 from fnc.data import read_table
 from fnc.formats.reading import located
@@ -15,10 +17,11 @@ from fnc.models.neural.clusters import ClusterNetworks
 from fnc.models.neural.layers import Perceptron
 from fnc.models.signals import Signal
 from fnc.neural.given import Columns, Examples, examples_of, signals_of
-from fnc.neural.learning import Holdout, Trained, learn, method_for, split
+from fnc.neural.learning import Holdout, learn, method_for, split
 from fnc.neural.linear import gentle_curve, linear_law
-from fnc.neural.options import LEAST_RADIUS, ClusterOptions, Learning
+from fnc.neural.options import LEAST_RADIUS, ClusterKeywords, ClusterOptions, DescentOptions
 from fnc.neural.ranges import output_range, widened
+from fnc.neural.result import Trained
 from fnc.training.autodiff.graph import Graph
 from fnc.training.autodiff.stages import (
     PLAIN,
@@ -45,6 +48,7 @@ _SHRINK = 0.8  # of a radius that gives too few rules
 _SWING = 0.25  # of a membership that carries a linear fit, to each side of one half
 
 
+@takes(ClusterOptions)
 def cluster_networks(
     data: Any,
     inputs: Columns,
@@ -52,21 +56,35 @@ def cluster_networks(
     *,
     check: Any = None,
     name: str = "controller",
-    **options: Any,
+    **options: Unpack[ClusterKeywords],
 ) -> Trained[ClusterNetworks]:
-    """Learn a controller from a table alone. `options` are those of ClusterOptions.
+    """Learn a controller from a table alone: clustering finds the rules, and networks learn them.
+
+    Args:
+        data: A table: a file, an array, a dict or a data frame.
+        inputs, outputs: Its columns, by name or by number from 1.
+        check: A table that chooses the epoch. By default a fifth of `data`.
+        name: The model's.
 
     Raises VerificationError if an output does not depend on the inputs, or if the options allow
     only a model that is worse than a linear fit.
     """
     with located("neural.cluster_networks"):
-        settings, table = ClusterOptions(**options), read_table(data)
-        given, wanted = signals_of(table, inputs, outputs)
-        checking = None if check is None else examples_of(check, given, wanted)
-        rows = examples_of(table, given, wanted)
-        parts = split(rows, checking, settings.seed, has_design=False)
-        with one_blas_thread():
-            trained = _Trainer(given, wanted, parts, settings).trained(name)
+        trained = train_clusters(data, inputs, outputs, check, name, ClusterOptions(**options))
+    tell(trained.notes)
+    return trained
+
+
+def train_clusters(
+    data: Any, inputs: Columns, outputs: Columns, check: Any, name: str, options: ClusterOptions
+) -> Trained[ClusterNetworks]:
+    table = read_table(data)
+    given, wanted = signals_of(table, inputs, outputs)
+    checking = None if check is None else examples_of(check, given, wanted)
+    rows = examples_of(table, given, wanted)
+    parts = split(rows, checking, options.seed, has_design=False)
+    with one_blas_thread():
+        trained = _Trainer(given, wanted, parts, options).trained(name)
     return replace(trained, training_rows=(rows.x, rows.y))
 
 
@@ -186,7 +204,7 @@ class _Trainer:
         stage = PerceptronStage(graph, network, True, self.given, PLAIN)
         tape = graph.tape([stage(graph.inputs)])
         return stage.trained(
-            tape.reader(learn(tape, rows, rows, Learning(epochs=_FIRST_EPOCHS))[0])
+            tape.reader(learn(tape, rows, rows, DescentOptions(epochs=_FIRST_EPOCHS))[0])
         )
 
 

@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike
 
 from fnc.base.arrays import Floats
 from fnc.base.errors import InputError
+from fnc.base.schema import listed
 from fnc.data import Table, read_table
 from fnc.formats import load
 from fnc.formats.reading import located
+from fnc.models.kinds import Model
 from fnc.models.signals import Signal
 
 Columns = str | int | Sequence[str | int]
@@ -34,7 +36,7 @@ def model_of(given: object) -> object:
     """The model in a file or in a result of training, or else what was given."""
     if isinstance(given, str | PathLike):
         return load(given)
-    return given if hasattr(given, "kind") else getattr(given, "model", given)
+    return given if isinstance(given, Model) else getattr(given, "model", given)
 
 
 def numbers_of(given: ArrayLike, what: str) -> Floats:
@@ -90,7 +92,7 @@ def _numbered(table: Table, names: list[str]) -> Floats:
 
 def signals_of(table: Table, inputs: Columns, outputs: Columns) -> tuple[list[Signal], ...]:
     """The inputs and the outputs, each with the range of its column."""
-    sides = [[side] if isinstance(side, str | int) else list(side) for side in (inputs, outputs)]
+    sides = listed(inputs), listed(outputs)
     places = [table.index(column) for side in sides for column in side]
     if not all(sides) or len(set(places)) < len(places):
         raise InputError(f"{table.source}: name the inputs and the outputs, each column only once")

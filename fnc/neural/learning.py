@@ -1,15 +1,15 @@
 """Runs the chosen method, and keeps the epoch that does best on rows that it did not learn from."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from typing import Generic, TypeVar
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fnc.base.arrays import Floats
-from fnc.models.neural.table import Tabulated
+from fnc.models.kinds import StaticModel
 from fnc.neural.given import Examples
-from fnc.neural.options import Learning
+from fnc.neural.options import DescentOptions
+from fnc.neural.result import ModelT, Trained
 from fnc.training.autodiff import optimisers
 from fnc.training.autodiff.graph import Tape
 from fnc.training.baseline import (
@@ -22,8 +22,6 @@ from fnc.training.baseline import (
 )
 from fnc.training.validation import run_length
 
-ModelT = TypeVar("ModelT", bound=Tabulated, covariant=True)
-
 EPOCHS = {"lm": 100, "momentum": 300, "evolution": 150}
 _PATIENCE = {"lm": 20, "momentum": 100, "evolution": 50}
 _MOST_FOR_LM = 2000  # parameters; its time grows with their cube
@@ -31,35 +29,7 @@ _FEWEST_TO_SPLIT = 25  # rows
 _FEWEST_WITH_NO_DESIGN = 10  # rows; with no design to stay near, fitting the noise is the danger
 CLEAR_GAIN = 0.8  # of the squared error
 _RESOLUTION = 2e-4  # of the span: the chip's own error hides any gain below this
-_BATCH = 16
-
-
-@dataclass(frozen=True)
-class Trained(Generic[ModelT]):
-    """RMSEs have one entry for each output, in its unit. They chose the model, so are no test."""
-
-    model: ModelT
-    method: str = ""  # empty if there was nothing to learn from
-    epochs: int = 0
-    start_rmse: tuple[float, ...] = ()  # of the model that training began with, on checking rows
-    check_rmse: tuple[float, ...] = ()
-    training_rmse: tuple[float, ...] = ()
-    notes: tuple[str, ...] = ()
-    linear_check_rmse: tuple[float, ...] = ()  # of a linear fit to the same rows
-    linear_training_rmse: tuple[float, ...] = ()
-    training_rows: tuple[Floats, Floats] | None = field(default=None, repr=False, compare=False)
-
-    def summary(self) -> list[str]:
-        figures = self.start_rmse, self.check_rmse, self.linear_check_rmse
-        how = f" in {self.epochs} epochs ({self.method})" if self.method else ""
-        return [
-            f"{output.name}: the checking RMSE went from {before:.4g} to {after:.4g}{how}; "
-            f"a linear fit: {linear:.4g}"
-            for output, before, after, linear in zip(self.model.outputs, *figures, strict=False)
-        ]
-
-    def __str__(self) -> str:
-        return "\n".join([*self.notes, *self.summary()])
+_BATCH = 16  # rows a step: enough to average the noise, and still many steps an epoch
 
 
 @dataclass(frozen=True)
@@ -69,29 +39,29 @@ class Holdout:
     rows: Examples
     check: Examples
 
-    def scores(self, model: Tabulated) -> list[Score]:
+    def scores(self, model: StaticModel) -> list[Score]:
         return scores_of(model, (self.rows.x, self.rows.y), (self.check.x, self.check.y))
 
-    def error(self, model: Tabulated) -> float:
+    def error(self, model: StaticModel) -> float:
         """The checking RMSE of all outputs together, as a share of their spans."""
         spans = np.ptp(self.rows.y, axis=0) + 1e-100
         return float(np.sqrt(np.mean(np.square(rmse(model, self.check) / spans))))
 
-    def clearly_gains(self, model: Tabulated, over: Tabulated) -> bool:
+    def clearly_gains(self, model: StaticModel, over: StaticModel) -> bool:
         """Whether a model is worth more rules or less meaning than the other."""
         own, other = np.hypot([self.error(model), self.error(over)], _RESOLUTION)
         return own**2 < CLEAR_GAIN * other**2 and is_clearly_above(other, own, len(self.check))
 
-    def beats(self, model: Tabulated, linear: Tabulated) -> bool:
+    def beats(self, model: StaticModel, linear: StaticModel) -> bool:
         """Whether a model is better than a linear one beyond chance, and loses on no output."""
         own, other = np.hypot([self.error(model), self.error(linear)], _RESOLUTION)
         loses = any(score.is_worse for score in self.scores(model))
         return beats_chance(own, other, len(self.check)) and not loses
 
-    def require_learned(self, model: Tabulated, advice: str) -> None:
+    def require_learned(self, model: StaticModel, advice: str) -> None:
         require_learned(model, self.rows.x, self.rows.y, self.scores(model), advice)
 
-    def measured(self, trained: Trained[ModelT], start: Tabulated) -> Trained[ModelT]:
+    def measured(self, trained: Trained[ModelT], start: StaticModel) -> Trained[ModelT]:
         """With its errors, and those of `start` and of a linear fit."""
         model, rows = trained.model, (self.rows.x, self.rows.y)
         checked, learned = self.scores(model), scores_of(model, rows, rows)
@@ -116,12 +86,12 @@ def split(rows: Examples, check: Examples | None, seed: int, has_design: bool = 
     return Holdout(rows[order[len(rows) // 5 :]], rows[order[: len(rows) // 5]])
 
 
-def rmse(model: Tabulated, rows: Examples) -> tuple[float, ...]:
+def rmse(model: StaticModel, rows: Examples) -> tuple[float, ...]:
     errors = model_values(model, rows.x) - rows.y
     return tuple(np.sqrt(np.mean(np.square(errors), axis=0)).tolist())
 
 
-def method_for(tape: Tape, options: Learning) -> str:
+def method_for(tape: Tape, options: DescentOptions) -> str:
     is_small = len(tape.start) <= _MOST_FOR_LM
     if options.method == "lm" and not is_small:
         raise ValueError(
@@ -132,7 +102,7 @@ def method_for(tape: Tape, options: Learning) -> str:
 
 
 def learn(
-    tape: Tape, rows: Examples, check: Examples, options: Learning, routing: str = "winner"
+    tape: Tape, rows: Examples, check: Examples, options: DescentOptions, routing: str = "winner"
 ) -> tuple[Floats, int]:
     """The best point, and how many epochs ran. The rows are as the graph reads and gives them."""
     method, x, y = method_for(tape, options), rows.x, rows.y
@@ -148,7 +118,11 @@ def learn(
 
 
 def run(
-    tape: Tape, points: Iterator[Floats], cost: optimisers.Cost, method: str, options: Learning
+    tape: Tape,
+    points: Iterator[Floats],
+    cost: optimisers.Cost,
+    method: str,
+    options: DescentOptions,
 ) -> tuple[Floats, int]:
     """A stated number of epochs runs in full; otherwise training stops once it stops gaining."""
     limits = (EPOCHS[method], _PATIENCE[method]) if options.epochs is None else (options.epochs,)

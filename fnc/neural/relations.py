@@ -1,18 +1,18 @@
 """Logic neurons, Q = (V ∘ R) ∨ θ, and the three ways to find R: descent, Sanchez and Hebb."""
 
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Unpack, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fnc.base.arrays import Floats
 from fnc.base.errors import InputError, suggest
-from fnc.base.schema import checked
+from fnc.base.schema import checked, takes
 from fnc.models.neural.modules import Form, compose
 from fnc.models.norms import NORMS
 from fnc.neural.given import grades_of
-from fnc.neural.options import RelationOptions
+from fnc.neural.options import RelationKeywords, RelationOptions
 from fnc.training.autodiff.graph import Graph
 from fnc.training.autodiff.optimisers import best_of, momentum, squared_error
 
@@ -44,15 +44,26 @@ class Relation:
         return recalled if np.ndim(sets) > 1 else recalled[0]
 
 
-def learn_relation(sets: ArrayLike, targets: ArrayLike, **options: Any) -> Relation:
-    """Solve targets = (sets ∘ R) ∨ θ as nearly as possible. `options` are RelationOptions."""
+@takes(RelationOptions)
+def learn_relation(
+    sets: ArrayLike, targets: ArrayLike, **options: Unpack[RelationKeywords]
+) -> Relation:
+    """Solve targets = (sets ∘ R) ∨ θ as nearly as possible.
+
+    Args:
+        sets, targets: Sampled fuzzy sets, one a row, with grades from 0 to 1.
+    """
     with checked("learn_relation"):
         settings = RelationOptions(**options)
     return solve(*_pairs(sets, targets), settings)
 
 
 def sanchez(sets: ArrayLike, targets: ArrayLike) -> Relation:
-    """The greatest R and θ that never exceed a target. If they are no solution, there is none."""
+    """The greatest R and θ that never exceed a target. If they are no solution, there is none.
+
+    Args:
+        sets, targets: Sampled fuzzy sets, one a row, with grades from 0 to 1.
+    """
     sets, targets = _pairs(sets, targets)
     weights = np.ones((sets.shape[1], targets.shape[1]))
     for given, wanted in zip(sets, targets, strict=True):
@@ -61,7 +72,12 @@ def sanchez(sets: ArrayLike, targets: ArrayLike) -> Relation:
 
 
 def memory(sets: ArrayLike, targets: ArrayLike, form: Form = "min") -> Relation:
-    """A fuzzy associative memory: the Hebb matrix of a pair, or the max of those of several."""
+    """A fuzzy associative memory: the Hebb matrix of a pair, or the max of those of several.
+
+    Args:
+        sets, targets: Sampled fuzzy sets, one a row, with grades from 0 to 1.
+        form: Max-"min" or max-"product" composition.
+    """
     if form not in get_args(Form):
         raise InputError(f"memory: unknown form '{form}'; {suggest(str(form), get_args(Form))}")
     sets, targets = _pairs(sets, targets)

@@ -20,6 +20,12 @@ def rules_from_data(
     """A Mamdani system with evenly spaced triangles, and a rule for each cell that holds data.
 
     Each row proposes the rule that it fits best, and in each cell the best fit wins.
+
+    Args:
+        data: A table: a file, an array, a dict or a data frame.
+        inputs, outputs: Its columns, by name or by number from 1.
+        terms: Triangles on each variable.
+        name: The model's.
     """
     table = read_table(data)
     given, wanted = signals_of(table, inputs, outputs)

@@ -7,8 +7,9 @@ import numpy as np
 
 from fnc.base.arrays import Floats
 from fnc.neural.given import Examples
-from fnc.neural.learning import Holdout, Trained, learn, method_for, rmse, run
+from fnc.neural.learning import Holdout, learn, method_for, rmse, run
 from fnc.neural.options import NeuralOptions
+from fnc.neural.result import Trained
 from fnc.training.autodiff import optimisers
 from fnc.training.autodiff.classical import output_scales
 from fnc.training.autodiff.controller import Controller, Trainable, trainable

@@ -34,7 +34,13 @@ class SigmoidFit:
 
 
 def sigmoid_term(x: ArrayLike, grades: ArrayLike, name: str = "term") -> SigmoidFit:
-    """Fit by least squares: one neuron if the set is open at an end, else two."""
+    """Fit by least squares: one neuron if the set is open at an end, else two.
+
+    Args:
+        x: Points of the set, in its variable's unit.
+        grades: The grade at each, from 0 to 1.
+        name: The term's.
+    """
     x, grades = numbers_of(x, "x").ravel(), grades_of(grades, "grades").ravel()
     if len(x) != len(grades):
         raise InputError(f"term '{name}': there are {len(x)} points but {len(grades)} grades")

@@ -3,19 +3,21 @@
 from collections.abc import Callable
 from dataclasses import replace
 from os import PathLike
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from fnc.base.notes import tell
+from fnc.base.schema import takes
 from fnc.base.threads import one_blas_thread
 from fnc.formats.reading import located
 from fnc.models.fuzzy import FuzzySystem
 from fnc.neural.assembly import representative, staged
 from fnc.neural.choosing import with_drawn_rules, with_given_rules
 from fnc.neural.given import Examples, examples_of, model_of
-from fnc.neural.learning import Holdout, Trained, split
-from fnc.neural.options import NeuralOptions
+from fnc.neural.learning import Holdout, split
+from fnc.neural.options import NeuralKeywords, NeuralOptions
+from fnc.neural.result import Trained
 from fnc.neural.rulebase import is_drawn
 from fnc.neural.runs import evolved, require_parameters, tuned
 from fnc.training.autodiff.classical import output_scales
@@ -28,13 +30,17 @@ Start = Controller | Trained[Controller] | Training | str | PathLike[str]
 _NEARLY_IN_RANGE = 0.52  # spans from the middle: noise may take a reading a little past an end
 
 
+@takes(NeuralOptions)
 def train(
-    start: Start, data: Any = None, *, check: Any = None, **options: Any
+    start: Start, data: Any = None, *, check: Any = None, **options: Unpack[NeuralKeywords]
 ) -> Trained[Controller]:
-    """Make networks of a controller's stages, and train it. `options` are those of NeuralOptions.
+    """Make networks of a controller's stages, and train it.
 
-    `data` and `check` are tables with a column for each input and output, or pairs (x, y). With no
-    data, the networks only learn to do what the controller did.
+    Args:
+        start: A fuzzy system or a fuzzy network, its file, or a result of training.
+        data: A table with a column for each input and output, or a pair (x, y), in physical units.
+            With none, the networks only learn to do what the controller did.
+        check: Data in the same form that chooses the epoch. By default a fifth of `data`.
 
     Raises VerificationError if an output does not depend on the inputs, or if the options allow
     only a model that is constant or worse than a linear fit.
@@ -50,8 +56,16 @@ def train(
     return trained
 
 
-def evolve(start: Start, cost: Callable[[Controller], float], **options: Any) -> Controller:
-    """Search for the controller with the least `cost`, which may run a whole closed loop."""
+@takes(NeuralOptions)
+def evolve(
+    start: Start, cost: Callable[[Controller], float], **options: Unpack[NeuralKeywords]
+) -> Controller:
+    """Search for the controller with the least `cost`, by an evolution strategy.
+
+    Args:
+        start: A fuzzy system or a fuzzy network, its file, or a result of training.
+        cost: A function of a model, which may run a whole closed loop.
+    """
     notes: list[str] = []
     with located("neural.evolve"), one_blas_thread():
         settings = NeuralOptions(**options)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
@@ -10,15 +10,14 @@ from fnc import neural
 from fnc.base.settings import Settings
 from fnc.data import Table
 from fnc.formats.reading import located
-from fnc.models.neural.table import MAX_BYTES, USUAL_BYTES, Tabulated
+from fnc.models.kinds import StaticModel
+from fnc.models.neural.table import MAX_BYTES, USUAL_BYTES
 from fnc.neural.given import Columns, examples_of
 from fnc.neural.options import ClusterOptions, NeuralOptions
+from fnc.neural.result import Trained
 from fnc.neural.tables import tabulated
 from fnc.project.measured import Measured
 from fnc.project.source import FileName, Rows, Source
-
-if TYPE_CHECKING:
-    from fnc.neural.learning import Trained
 
 
 class Neural(Measured, NeuralOptions):
@@ -66,13 +65,11 @@ class Clusters(Measured, ClusterOptions):
     outputs: Columns
 
     def obtain(self, name: str, folder: Path, place: str) -> Source:
-        from fnc.neural.clusters import ADVICE  # numba is slow to import
+        from fnc.neural.clusters import ADVICE, train_clusters  # numba is slow to import
 
         data, check, test = self.tables(folder, place)
-        options = self.model_dump(include=set(ClusterOptions.model_fields))
-        trained = neural.cluster_networks(
-            data, self.inputs, self.outputs, check=check, name=name, **options
-        )
+        options = ClusterOptions(**self.model_dump(include=set(ClusterOptions.model_fields)))
+        trained = train_clusters(data, self.inputs, self.outputs, check, name, options)
         return _source(trained, data, test).tested(ADVICE)
 
 
@@ -108,11 +105,11 @@ class NeuralKeys(Settings):
         return base
 
 
-def _source(trained: "Trained[Tabulated]", data: Table | None, test: Table | None) -> Source:
+def _source(trained: Trained[StaticModel], data: Table | None, test: Table | None) -> Source:
     def rows(table: Table | None) -> Rows | None:
         if table is None:
             return None
         found = examples_of(table, trained.model.inputs, trained.model.outputs)
         return Rows(found.x, found.y)
 
-    return Source(trained.model, (*trained.notes, *trained.summary()), None, rows(data), rows(test))
+    return Source(trained.model, trained.notes, None, rows(data), rows(test), trained)

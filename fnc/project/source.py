@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 from pydantic import AfterValidator
 
 from fnc.base.arrays import Floats
-from fnc.models.kinds import Model
-from fnc.models.static import StaticModel
+from fnc.models.kinds import Model, StaticModel
+from fnc.neural.result import Trained
 from fnc.plants import Plant, Scenario
 from fnc.training.baseline import Score, require_no_worse, scores_of
 from fnc.training.identification.result import Identification
@@ -41,6 +41,7 @@ class Source:
     training: Training | None = None
     training_rows: Rows | None = None
     test_rows: Rows | None = None
+    neural: Trained[StaticModel] | None = None
     identification: Identification | None = None
     tuning: "Tuning | None" = None
     plant: Plant | None = None  # what a controller is simulated on

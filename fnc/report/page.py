@@ -6,6 +6,11 @@ from fnc.report.summary import Build
 
 
 def report_page(build: Build) -> str:
+    """The whole of report.html, which needs no other file.
+
+    Args:
+        build: A result of `fnc.build`.
+    """
     import matplotlib  # slow to import, and only a build needs it
 
     from fnc.plots.canvas import shortened

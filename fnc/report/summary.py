@@ -55,7 +55,8 @@ class Build(Result):
 
     def model_lines(self) -> Lines:
         """How the model was learned, how well it fits, and the form that it takes in C."""
-        learned = self.source.training, self.source.identification, self.source.tuning
+        source = self.source
+        learned = source.training, source.neural, source.identification, source.tuning
         lines = [line for result in learned if result for line in result.lines()]
         fit = [score.line() for score in self.scores]
         return [*lines, *fit, ("Form", self.library.manifest.form)]

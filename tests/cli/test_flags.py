@@ -68,3 +68,13 @@ def test_a_command_prints_what_its_function_returns(capfd, tmp_path):
     result = fnc.train(data, inputs=["flow", "level"], output="speed", terms=2)
     assert printed == f"{result}\nWritten          {tmp_path / 'm.json'}\n"
     assert "a linear fit" in printed
+
+
+def test_a_build_prints_the_lines_of_a_trained_network(tmp_path):
+    data = ROOT / "tests/released/projects/fit/simulated.csv"
+    trained = fnc.neural.cluster_networks(data, ["flow", "level"], "speed", most_rules=2, epochs=5)
+    build = fnc.build(trained, tmp_path, target="host", tolerance=1)
+    assert str(trained) in str(build)
+    checking = f"speed: RMSE {trained.check_rmse[0]:.4g}"
+    assert checking in str(trained)
+    assert checking in (tmp_path / "report.html").read_text(encoding="utf-8")

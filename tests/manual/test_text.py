@@ -6,7 +6,6 @@ from pkgutil import resolve_name
 
 import pytest
 
-import fnc
 from fnc.base.files import MEGABYTE
 from fnc.cli import cli
 from fnc.project.toml import Build, ProjectFile
@@ -35,7 +34,7 @@ LIMITS = {
     "Neurons in a layer": "models.neural.layers:MAX_NEURONS",
     "Inputs of an identified plant": "training.identification.options:MAX_INPUTS",
     "Samples in a scenario": "plants.scenario:MAX_SAMPLES",
-    "Blocks": "models.dynamic.controller:MAX_BLOCKS",
+    "Blocks": "models.dynamic.diagram:MAX_BLOCKS",
 }
 
 
@@ -52,10 +51,9 @@ def test_every_page_is_reached_from_the_readme():
     assert not set(PAGES) - listed - further
 
 
-def test_the_reference_has_every_command_and_function():
+def test_the_reference_has_every_command():
     text = prose(DOCS / "commands.md")
-    names = {*cli.commands, *dir(fnc)} - {"__version__"}
-    assert not [name for name in names if not re.search(rf"`fnc[ .]{name}\b", text)]
+    assert not [name for name in cli.commands if not re.search(rf"`fnc {name}\b", text)]
 
 
 def test_the_project_page_has_every_table():

@@ -160,7 +160,7 @@ def test_models_show_in_a_notebook(built, key):
     model = built(key).library.model
     shown = model._repr_html_()
     assert "<figure>" in shown and "<table" in shown and "</script" not in shown
-    assert model.inputs[0]._repr_html_() is None
+    assert not hasattr(model.inputs[0], "_repr_html_")
 
 
 def test_a_table_is_explained_without_fixed_strengths():

@@ -15,7 +15,6 @@ from fnc.control import Ports
 from fnc.control.arrangements import ARRANGEMENTS
 from fnc.formats import read
 from fnc.formats.designing import Design
-from fnc.models.dynamic import DynamicModel
 from fnc.models.kinds import Model
 from fnc.plants import Plant
 from fnc.project.source import FileName, Source
@@ -87,7 +86,7 @@ class _Models:
             self.notes += notes
         else:
             model = self._inline(given, name, place)
-        if isinstance(model, DynamicModel):
+        if model.is_dynamic:
             raise InputError(f"{place}: '{model.name}' has memory of its own, so it is no block")
         return model
 
