@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 from dateutil.parser import parse
@@ -12,6 +12,8 @@ from dateutil.parser import parse
 from fnc.base.arrays import Floats
 
 DAY = 86400.0
+_HOUR = 3600.0
+_STOPWATCH = re.compile(r"\d+:\d\d?[.,]\d+")
 _CLOCK = re.compile(r"(?<![\d:+-])(\d{1,4}):(\d\d?)(?::(\d\d?))?(?:[.,:](\d+))?(?![\d:])")
 _DATE = re.compile(r"\d{1,4}([-/.])\w+\1\d{2}|\d \w{3,} \d{4}|\w{3} \d\d?, \d{4}")
 _LONGEST = 60  # characters of a stamp
@@ -31,7 +33,14 @@ def clock_seconds(texts: Sequence[str]) -> Floats:
     """NaN where a cell is no time. Of 01/02 as January or February, the evener reading is taken."""
     readings = [np.array([_seconds(text, first) for text in texts]) for first in (False, True)]
     seconds = min(readings, key=lambda reading: np.nansum(np.abs(np.diff(reading))))
-    return seconds if _DATE.search(texts[0]) else unwrapped(seconds, DAY)
+    if _DATE.search(texts[0]):
+        return seconds
+    cycles = [DAY, DAY / 2]  # a 12-hour clock may not say AM or PM
+    if _STOPWATCH.fullmatch(texts[0]):
+        cycles = [_HOUR]
+    elif may_be_minutes(texts[0]):
+        cycles.insert(0, 60 * _HOUR)  # 59:59 has been read as hours and minutes
+    return reduce(unwrapped, cycles, seconds)
 
 
 def unwrapped(times: Floats, cycle: float) -> Floats:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from fnc.base.arrays import Floats
 from fnc.base.errors import InputError
 from fnc.data import Table
-from fnc.training.identification import clocks
+from fnc.training.identification import clocks, spacing
 
 _SPELLINGS = {
     1e-9: "ns nsec nanos nanoseconds",
@@ -25,18 +26,21 @@ _TIME = re.compile(
     r"(date|up|run)?time(stamp)?s?|stamp|elapsed|epoch|millis|micros"
     r"|zeit|tiempo|tempo|tijd|czas|время|χρόνοσ|时间|時間"
 )
-_PERHAPS_TIME = re.compile(r"ts?|temps|clock")
+_QUALIFIER = re.compile(r"in|since|start|boot|sample|rel(ative)?|abs(olute)?|test|log|sys(tem)?")
+_PERHAPS_TIME = re.compile(r"ts?|temps|clock|tout|xvalue")  # the last are Simulink's and LabVIEW's
 _COUNTER = re.compile(r"steps?|index|idx|count|counter|samples?|ticks?")
 _UNSTATED = (1.0, 1e-3, 1e-6)  # seconds, or an Arduino's millis() or micros()
 _UNIX_TIME = (1e9, 4e9)  # in seconds: the years 2001 to 2096
 _SERIAL_DAYS = (3.6e4, 7.3e4), (7.3e5, 7.7e5)  # this century, in a spreadsheet and in MATLAB
-_ROLL_OVER = 2.0**32  # of micros(), after 72 minutes
+_ROLL_OVERS = 2.0**32, 2.0**16  # of micros(), after 72 minutes, and of an unsigned int on AVR
+_LATE_START = 100  # steps: a board's clock has run since reset, while a log's own starts near 0
 
 
 class Stamps(NamedTuple):
     name: str
     times: Floats
     units: tuple[float, ...]  # the seconds that one count may be, likeliest first; none if unknown
+    assumed: float | None = None  # which of several to take, if it is safe not to ask
 
 
 def find_time(table: Table, signals: Collection[int]) -> int | None:
@@ -56,20 +60,43 @@ def read_stamps(table: Table, index: int, is_named: bool) -> Stamps:
             place = f"{table.line_word} {table.lines[bad.argmax()]}, column '{name}'"
             raise InputError(f"{table.source}: {place}: {texts[bad.argmax()][:40]!r} is no time")
         return Stamps(name, seconds, (1.0, 1 / 60) if clocks.may_be_minutes(texts[0]) else (1.0,))
-    times = clocks.unwrapped(table.columns([index + 1])[:, 0], _ROLL_OVER)
+    times = reduce(clocks.unwrapped, _ROLL_OVERS, table.columns([index + 1])[:, 0])
     words = _words(name)
-    if stated := table.unit(index + 1).casefold() or next(filter(_SECONDS.get, words[::-1]), ""):
-        return Stamps(name, times, (_SECONDS[stated],) if stated in _SECONDS else ())
+    if heading := table.unit(index + 1):
+        return Stamps(name, times, _stated_units(heading))
+    if word := next(filter(_SECONDS.get, words[::-1]), ""):
+        return Stamps(name, times, (_SECONDS[word],))
     step = np.median(np.diff(times))
     if step == 1 and not (is_named or _says_time(words)):
         return Stamps(name, times, ())  # as a column `t` that counts the samples
-    for unit in (1e-3, 1e-6, 1e-9):
-        if _UNIX_TIME[0] < times[0] * unit < _UNIX_TIME[1]:
-            return Stamps(name, times, (unit,))
     if step < 0.1 and any(first < times[0] < last for first, last in _SERIAL_DAYS):
         return Stamps(name, times, (1.0, clocks.DAY))
-    is_unix = _UNIX_TIME[0] < times[0] < _UNIX_TIME[1] and step < 100  # micros() steps further
-    return Stamps(name, times, (1.0,) if is_unix else _UNSTATED)
+    is_whole = not (times % 1).any()
+    for unit in (*_UNSTATED, 1e-9):
+        # micros() passes through the same numbers as Unix seconds, in longer steps as a rule.
+        if _UNIX_TIME[0] < times[0] * unit < _UNIX_TIME[1] and (unit < 1 or step < 100):
+            finer = [other for other in _UNSTATED if other < unit and is_whole]
+            return Stamps(name, times, (unit, *finer), unit)
+    is_board = _may_be_a_boards_clock(times, is_whole, int(table.lines[0]))
+    return Stamps(name, times, _UNSTATED, None if is_board else 1.0)
+
+
+def _stated_units(heading: str) -> tuple[float, ...]:
+    """Of `s`, `secs.` or `ms since boot`, and none of `m/s` or `0.1 s`."""
+    words = [] if re.search(r"[\d/]", heading) else _words(heading.casefold())
+    units = tuple(_SECONDS[word] for word in words if word in _SECONDS)
+    return units if len(units) == 1 else ()
+
+
+def _may_be_a_boards_clock(times: Floats, is_whole: bool, first_line: int) -> bool:
+    """Whether stamps with no unit are as likely to be milliseconds or microseconds as seconds."""
+    step = spacing.usual_step(times)
+    if step < 0.9:  # as milliseconds, it would be faster than a board logs
+        return False
+    if step >= 10 or times[0] > step * (first_line + _LATE_START):  # --rows starts late too
+        return True
+    jitters = np.ptp(np.diff(times)) > 1e-6 * step  # by more than a float's rounding
+    return step >= 2 and bool(is_whole or jitters)
 
 
 def _times_if_any(table: Table, index: int) -> Floats | None:
@@ -84,15 +111,22 @@ def _times_if_any(table: Table, index: int) -> Floats | None:
     steps = np.diff(times[np.isfinite(times)])
     if not (steps > 0).any() or np.mean(steps < 0) > 0.1:
         return None
-    usual = np.median(steps)
-    is_even = (steps < 0).sum() < 3 and np.mean(np.abs(steps - usual) < 0.25 * usual) > 0.5
-    return times if is_sure or (is_even and _keeps_pace(steps)) else None
+    return times if is_sure or _runs_like_a_clock(steps) else None
 
 
-def _keeps_pace(steps: Floats) -> bool:
-    """A temperature that only rises still slows down, or speeds up."""
-    paces = [np.quantile(part, 0.4) for part in np.array_split(steps, min(len(steps), 4))]
-    return bool(max(paces) < 1.2 * min(paces))
+def _runs_like_a_clock(steps: Floats) -> bool:
+    """Even one that lost rows or changed its rate. A rising temperature keeps no pace for long."""
+    if (steps < 0).sum() > 2 or np.mean(steps > 0) < 0.9:
+        return False
+    if spacing.grid_tick(steps):
+        return True
+    paces = []
+    for part in np.array_split(steps, min(len(steps), 8)):
+        usual = np.median(part)
+        if np.mean(np.abs(part - usual) < 0.25 * usual) > 0.5:
+            paces.append(part[np.abs(part - usual) < 0.75 * usual].mean())
+    ordered = np.sort(paces)
+    return bool((ordered[2:] < 1.03 * ordered[:-2]).any())  # three eighths agree to 3%
 
 
 def _words(name: str) -> list[str]:
@@ -103,16 +137,21 @@ def _words(name: str) -> list[str]:
 def _says_time(words: list[str]) -> bool:
     """And nothing else: `on_time` may be a signal."""
     others = [word for word in words if not _TIME.fullmatch(word)]
-    return len(others) < len(words) and all(word in _SECONDS or word == "in" for word in others)
+    return len(others) < len(words) and all(
+        word in _SECONDS or _QUALIFIER.fullmatch(word) for word in others
+    )
 
 
 def _may_say_time(words: list[str], unit: str) -> bool:
-    if (unit and unit.casefold() not in _SECONDS) or any(map(_COUNTER.fullmatch, words)):
+    if unit or not words:
+        return bool(_stated_units(unit))
+    if _COUNTER.fullmatch(words[-1]):  # `time_step` counts, and `step_time` does not
         return False
-    units = [word for word in words if word in _SECONDS]
-    if any(map(_TIME.fullmatch, words)) or (units == words and len("".join(words)) > 1):
-        return True
-    return any(map(_PERHAPS_TIME.fullmatch, words)) and len(words) == len(units) + 1
+    # One letter, as in `speed_m_s`, or `min`, as in `level_min`, need not be a unit of time.
+    ends_in_unit = words[-1] in _SECONDS and len(words[-1]) > 1 and words[-1] != "min"
+    rest = "".join(word for word in words if word not in _SECONDS)
+    says_time = any(map(_TIME.fullmatch, words)) or _PERHAPS_TIME.fullmatch(rest)
+    return bool(says_time or ends_in_unit or words == ["min"])
 
 
 def _clock_texts(table: Table, index: int) -> list[str]:

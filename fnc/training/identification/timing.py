@@ -4,19 +4,19 @@ from collections.abc import Collection
 
 import numpy as np
 
-from fnc.base.arrays import Floats, Ints
+from fnc.base.arrays import Floats
 from fnc.base.errors import InputError
 from fnc.data import Table
+from fnc.training.identification import spacing
 from fnc.training.identification.clocks import DAY
 from fnc.training.identification.stamps import Stamps, find_time, read_stamps
 
 SAME_PERIOD = 0.02  # a share that is far below the error in any identified time constant
-_GAP = 1.75  # in ordinary steps
-_CATCH_UP = 4  # a stamp is only late if the clock is back in step within so many rows
 _BUNCHED = 0.2  # of the period: rows so close together were stamped as one
 _NOTED_JITTER = 0.01
-_SURELY_SECONDS = 2, 10  # steps below these, in whole and in other numbers, are no millis()
+_WINDOWS_TICK = 1 / 64  # seconds: no logger aims at this period, so it is the clock's
 _UNIT_NAMES = {
+    1.0: "seconds",
     1e-3: "milliseconds",
     1e-6: "microseconds",
     1 / 60: "minutes and seconds",
@@ -55,13 +55,13 @@ def _checked_period(
     times, steps = stamps.times, np.diff(stamps.times)
     if not steps.any():
         raise InputError(f"{table.source}: the time in '{stamps.name}' never advances")
-    stride = max(len(steps) // 4, 1)
-    step = float(np.median(times[stride:] - times[:-stride]) / stride or steps.mean())
+    step = spacing.usual_step(times)
     unit = _unit(stamps, step, stated)
     period = float(f"{step * (unit or 1):.6g}")
-    agrees = stated is not None and abs(period / stated - 1) <= SAME_PERIOD
-    # A computer stamps a port's rows in bunches. Only the stated period tells that from bursts.
-    _require_unbroken(table, stamps.name, steps, unit, _BUNCHED * step if agrees else 0.0)
+    agrees = stated is not None and _agrees(times, step, stated / (unit or 1))
+    _require_forwards(table, stamps, unit)
+    _require_unbroken(table, stamps, step, unit, stated if agrees else None)
+    _require_one_rate(table, stamps, step, unit)
     if must_know and not (unit or stated):
         raise InputError(
             f"{table.source}: '{stamps.name}' has no unit, so its rows may be "
@@ -73,6 +73,12 @@ def _checked_period(
             f"{table.source}: the period is {stated:g} s, but by the column "
             f"'{stamps.name}' rows are {_readings(stamps, step)}. The two disagree: correct the "
             "period, or put the column's unit in its heading, as in 'time (min)'"
+        )
+    if must_know and not stated and len(stamps.units) > 1:
+        notes.append(
+            f"{table.source}: '{stamps.name}' has no unit, so it is taken to be in "
+            f"{_UNIT_NAMES[unit or 1.0]}, and rows to be {period:g} s apart. If they are not, give "
+            "the period too (--period), or put the unit in the heading, as in 'time_ms'"
         )
     if len(repeats := np.flatnonzero(steps == 0)):
         notes.append(
@@ -87,16 +93,20 @@ def _checked_period(
     return stated or period
 
 
+def _agrees(times: Floats, step: float, stated: float) -> bool:
+    """A coarse clock hides up to a tick of the log's length, which tells in a short log."""
+    steps = np.diff(times)
+    unexplained = abs(steps.sum() - stated * len(steps))
+    return bool(abs(step / stated - 1) <= SAME_PERIOD or unexplained <= np.ptp(steps))
+
+
 def _unit(stamps: Stamps, step: float, stated: float | None) -> float | None:
     """Seconds in one count, or None if nothing says."""
     if len(stamps.units) < 2:
         return stamps.units[0] if stamps.units else None
     if stated:  # the nearest, which need not agree
         return min(stamps.units, key=lambda unit: abs(np.log(abs(step) * unit / stated)))
-    if DAY in stamps.units:
-        return None
-    is_whole = not (stamps.times % 1).any()
-    return 1.0 if step < _SURELY_SECONDS[0 if is_whole else 1] else None
+    return stamps.assumed
 
 
 def _readings(stamps: Stamps, step: float) -> str:
@@ -105,23 +115,63 @@ def _readings(stamps: Stamps, step: float) -> str:
     return f"{step * first:.6g} s apart" + (f" (or {words})" if others else "")
 
 
-def _require_unbroken(
-    table: Table, name: str, steps: Floats, unit: float | None, least: float
-) -> None:
+def _require_forwards(table: Table, stamps: Stamps, unit: float | None) -> None:
+    steps = np.diff(stamps.times)
     if (steps < 0).any():
-        step = int((steps < 0).argmax())
+        first = int((steps < 0).argmax())
         raise InputError(
-            f"{table.source}: {_place(table, step)}: time runs backwards, by "
-            f"{_span(-steps[step], unit)} in '{name}'. Sort the rows, or give each run as a log "
-            "of its own"
+            f"{table.source}: {_place(table, first)}: time runs backwards, by "
+            f"{_span(-steps[first], unit)} in '{stamps.name}'. Sort the rows, or give each run as "
+            "a log of its own"
         )
-    if len(gaps := _gaps(steps, least)):
+
+
+def _require_unbroken(
+    table: Table, stamps: Stamps, step: float, unit: float | None, agreed: float | None
+) -> None:
+    """Rounded or bunched stamps look like lost rows. The `agreed` period tells them apart."""
+    times, steps = stamps.times, np.diff(stamps.times)
+    tick, advice = spacing.grid_tick(steps), ""
+    if tick and _is_clock_tick(stamps, step, tick, unit, agreed):
+        gaps = spacing.rounded_gaps(times, step, tick)
+        usual = step
+    else:
+        gaps = spacing.gaps(steps, _BUNCHED * step if agreed else 0.0)
+        usual = tick or np.median(steps[steps > 0])
+        if tick and spacing.may_be_rounded(times, tick):
+            advice = (
+                ". If no row is missing, and the clock is too coarse to show even steps, state "
+                f"the period (--period): the mean step is {_span(steps.mean(), unit)}"
+            )
+    if len(gaps):
         raise InputError(
             f"{table.source}: {_place(table, gaps[0])}: a gap of {_span(steps[gaps[0]], unit)} in "
-            f"'{name}', where rows are usually {_span(np.median(steps[steps > 0]), unit)} apart"
+            f"'{stamps.name}', where rows are usually {_span(usual, unit)} apart"
             + (f" (the first of {len(gaps):,} gaps)" if len(gaps) > 1 else "")
             + ", so rows are missing. Give each unbroken part as a log of its own, or pick one "
-            f"with --rows: the first has {gaps[0] + 1:,} rows"
+            f"with --rows: the first has {gaps[0] + 1:,} rows{advice}"
+        )
+
+
+def _is_clock_tick(
+    stamps: Stamps, step: float, tick: float, unit: float | None, agreed: float | None
+) -> bool:
+    """Whether the short step is only the clock's resolution, and so not the period."""
+    if not (unit and 1 + SAME_PERIOD < step / tick < 2):
+        return False
+    if (np.diff(stamps.times) > 1.5 * tick).sum() < 3:  # too few to be a pattern
+        return False
+    if agreed:
+        return agreed / unit > (step + tick) / 2
+    return abs(tick * unit / _WINDOWS_TICK - 1) < SAME_PERIOD
+
+
+def _require_one_rate(table: Table, stamps: Stamps, step: float, unit: float | None) -> None:
+    if change := spacing.rate_change(stamps.times, step):
+        raise InputError(
+            f"{table.source}: near {_place(table, change.row - 1)}: the rate changes: by "
+            f"'{stamps.name}', rows are {_span(change.before, unit)} apart and then "
+            f"{_span(change.after, unit)}. A model has one period: pick one part with --rows"
         )
 
 
@@ -131,18 +181,3 @@ def _place(table: Table, step: int) -> str:
 
 def _span(counts: float, unit: float | None) -> str:
     return f"{counts * unit:.6g} s" if unit else f"{counts:.6g}"
-
-
-def _gaps(steps: Floats, least: float) -> Ints:
-    """Long steps that the rows around them do not make up for. Those up to `least` are no ticks."""
-    tick = np.median(steps[steps > least])  # more than the period, if the clock is coarse
-    mean = steps[steps < 5 * tick].mean()
-    # Rounded stamps keep within a tick of a straight line. Lost rows do not, and inflate the mean.
-    if np.ptp(np.cumsum(steps - mean)) > 1.5 * tick and np.mean(steps <= least) < 0.1:
-        tick = mean = steps[steps < _GAP * np.quantile(steps, 0.25)].mean()
-    usual = max(tick, mean)
-    behind = np.pad(np.cumsum(np.append(0, steps - mean)), _CATCH_UP - 1, mode="edge")
-    windows = np.lib.stride_tricks.sliding_window_view(behind, _CATCH_UP)
-    long = np.flatnonzero(steps > _GAP * usual)
-    lost = windows[long + _CATCH_UP].min(axis=1) - windows[long].max(axis=1)
-    return long[lost > 0.5 * usual]

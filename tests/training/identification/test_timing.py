@@ -28,6 +28,14 @@ SECONDS = "time t Time TIME time_s time/s timestamp elapsed Zeit seconds t_sec p
 COLUMNS = [
     *((name, 0.1 * TICKS, 0.1) for name in [*SECONDS.split(), "Time (s)", "Elapsed Time"]),
     *((name, 1232 + 20 * TICKS, 0.02) for name in ["time", "t", "millis()", "timems", "ms"]),
+    *((name, 0.1 * TICKS, 0.1) for name in ["Sample time (s)", "Time (secs.)", "tout", "X_Value"]),
+    *((name, 3 + 20 * TICKS, 0.02) for name in ["ticks_ms", "tick_ms", "loop (ms)", "SampleTime"]),
+    ("sample_time", 0.1 * TICKS, 0.1),
+    ("time", 1_500_000_000 + 50 * TICKS, 0.00005),  # micros(), where Unix time is too
+    ("time_ms", 250 * TICKS % 2**16, 0.25),
+    ("time", written("{:%M:%S}.0", 1), 1),  # across the hour
+    ("time", written("{:%M:%S}", 1), 1),
+    ("time", written("{:%I:%M:%S}", 60), 60),
     ("time", 4_294_000_000 + 5000 * TICKS, 0.005),
     ("micros", (4_294_000_000 + 5000 * TICKS) % 2**32, 0.005),
     ("timestamp", 45355.5 + TICKS / 1440, 60),
@@ -65,6 +73,10 @@ def test_a_time_column_is_found_and_checked(name, stamps, period):
         ("T", 20 + 30 * (1 - np.exp(-TICKS / 400))),
         ("T", np.round(20 + TICKS / 40)),
         ("t", 20 + RNG.normal(0, 1, 300)),
+        ("Tout", 20 + 30 * (1 - np.exp(-TICKS / 100))),
+        ("loop_us", RNG.integers(900, 1100, 300)),
+        ("speed (m/s)", 0.1 * TICKS),
+        ("level_min", 0.1 * TICKS),
         ("on_time", np.cumsum(RNG.random(300))),
         ("sample_time", np.full(300, 0.5)),
         ("state", ["on", "off"] * 150),
@@ -80,11 +92,59 @@ def test_a_column_of_dates_yields_to_one_of_times():
 
 @pytest.mark.parametrize("share", [0.02, 0.1, 0.2, 0.3, 0.5])
 @pytest.mark.parametrize("stated", [0.1, None])
-def test_rows_lost_at_random_are_refused(share, stated):
+@pytest.mark.parametrize("name", ["time", "t", "Sample time (s)", "tout"])
+def test_rows_lost_at_random_are_refused(name, share, stated):
     for seed in range(20):
         kept = np.random.default_rng(seed).random(1000) > share
         with pytest.raises(fnc.InputError, match="rows are missing"):
-            checked({"time": np.flatnonzero(kept) / 10}, stated)
+            checked({name: np.flatnonzero(kept) / 10}, stated)
+
+
+@pytest.mark.parametrize("kept", ["110", "11110", "1111111110", "11100", "1" * 39 + "0"])
+@pytest.mark.parametrize("jitter", [0, 0.03])
+@pytest.mark.parametrize("name", ["time", "t"])
+def test_rows_lost_at_regular_intervals_are_refused(name, jitter, kept):
+    rows = np.flatnonzero(np.resize([digit == "1" for digit in kept], 400))
+    times = rows / 10 + np.random.default_rng(1).uniform(0, jitter, len(rows))
+    for stated in (0.1, None):
+        with pytest.raises(fnc.InputError, match="rows are missing"):
+            checked({name: times}, stated)
+
+
+@pytest.mark.parametrize("later", [0.06, 0.08, 0.125, 0.15, 0.2])
+@pytest.mark.parametrize("row", [40, 150, 225, 270])
+@pytest.mark.parametrize("name", ["time", "t"])
+def test_a_change_of_rate_is_refused(name, row, later):
+    times = np.cumsum(np.where(row > TICKS, 0.1, later))
+    for stated in (0.1, None):
+        with pytest.raises(fnc.InputError, match=r"rate changes|rows are missing") as error:
+            checked({name: times}, stated)
+    if later != 0.2:
+        assert f"are 0.1 s apart and then {later} s" in str(error.value)
+
+
+@pytest.mark.parametrize("tick", [1 / 64, 0.001, 1])
+@pytest.mark.parametrize("ticks", [0.1, 1 / 6, 0.64, 0.9, 1.05, 1.2, 1.28, 1.5, 1.6, 1.9, 2.5, 3.2])
+@pytest.mark.parametrize("rows", [60, 1000])
+def test_a_coarse_clock_agrees_with_the_true_period(rows, ticks, tick):
+    rng = np.random.default_rng(2)
+    for jitter in (0, 0.1):
+        exact = ticks * np.arange(rows) + rng.random() + rng.uniform(0, jitter, rows)
+        assert checked({"time": np.floor(exact) * tick}, ticks * tick) == "time"
+
+
+@pytest.mark.parametrize("ticks", [1.1, 1.2, 1.28, 1.5, 1.6])
+@pytest.mark.parametrize("row", range(150, 155))
+def test_a_coarse_clock_does_not_hide_a_lost_row(row, ticks):
+    with pytest.raises(fnc.InputError, match="rows are missing"):
+        checked({"time": np.delete(np.floor(ticks * TICKS + 0.01), row)}, ticks)
+
+
+def test_only_the_windows_clock_is_known_to_be_coarse():
+    windows = read_table({"time": np.round(np.floor(1.28 * TICKS) / 64, 3)})
+    assert sample_period(windows, "time", []) == pytest.approx(0.02, rel=0.01)
+    with pytest.raises(fnc.InputError, match=r"too coarse.*--period"):
+        sample_period(read_table({"time": np.floor(1.2 * TICKS)}), "time", [])
 
 
 @pytest.mark.parametrize(
@@ -93,6 +153,9 @@ def test_rows_lost_at_random_are_refused(share, stated):
         (np.round(TICKS / 30, 2), 1 / 30),
         (np.round(TICKS * 0.0125, 2), 0.0125),
         (TICKS // 3 * 0.03 + TICKS % 3 * 1e-4, 0.01),  # stamped in bunches
+        (written("{:%m/%d/%Y %H:%M}", 10), 10),
+        (np.floor(np.floor(TICKS / 1.024 + 0.5) * 1.024), 0.001),  # Arduino's millis()
+        (np.cumsum(0.1 + RNG.exponential(0.005, 300)), 0.105),  # paced by sleep()
         (np.cumsum(RNG.uniform(0.8, 1.2, 300)), 1),
     ],
 )
@@ -106,6 +169,22 @@ def test_whole_counts_with_no_unit_are_asked_about(step):
     with pytest.raises(fnc.InputError, match=f"no unit.*{step / 1000:g} s if it is in millis"):
         sample_period(table, "time", [])
     assert sample_period(table, "time", [], step / 1000) == step / 1000
+
+
+@pytest.mark.parametrize("times", [5123 + TICKS, 5 * TICKS + RNG.uniform(0, 0.05, 300)])
+def test_stamps_like_a_boards_clock_are_asked_about(times):
+    with pytest.raises(fnc.InputError, match=r"no unit.*milliseconds"):
+        sample_period(read_table({"time": times}), "time", [])
+
+
+@pytest.mark.parametrize(("step", "rows"), [(1, ":"), (1, "200:"), (0.1, ":"), (2.5, ":")])
+def test_assumed_seconds_are_reported(step, rows):
+    for name, is_assumed in (("time", True), ("time (s)", False)):
+        table, notes = read_table({name: step * TICKS}).pick_rows(rows), []
+        assert sample_period(table, 1, notes) == step
+        assert ["in seconds" in note and "--period" in note for note in notes] == [
+            True
+        ] * is_assumed
 
 
 @pytest.mark.parametrize(
