@@ -1,7 +1,14 @@
 """The formulas behind the table of shapes.
 
+A grade is written in numpy's functions alone. So x and the parameters may be numbers, or nodes of
+the graph that training differentiates, where two parameters are equal if they are one node.
+
 A `*_logs` function gives log2 of the grade and of its complement, each accurate where it is tiny.
 """
+
+from functools import singledispatch
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -9,30 +16,47 @@ from fnc.base.arrays import Floats
 from fnc.models.norms import LN2, log_complement
 
 Logs = tuple[Floats, Floats]
+Operand = Any  # an array, a number, or a node of a graph
 
 
-def rise(x: Floats, foot: float, top: float) -> Floats:
-    """A ramp up. A vertical edge belongs to the top."""
-    return (x >= top).astype(float) if foot >= top else ((x - foot) / (top - foot)).clip(0, 1)
+def _up(x: Operand, foot: Operand, top: Operand) -> Operand:
+    """A ramp, not yet clipped. A vertical edge belongs to the top."""
+    return 1.0 * (x >= top) if foot == top else (x - foot) / (top - foot)
 
 
-def fall(x: Floats, top: float, foot: float) -> Floats:
-    return (x <= top).astype(float) if top >= foot else ((foot - x) / (foot - top)).clip(0, 1)
+def _down(x: Operand, top: Operand, foot: Operand) -> Operand:
+    return 1.0 * (top >= x) if foot == top else (foot - x) / (foot - top)
 
 
-def linz(x: Floats, top: float, foot: float) -> Floats:
+def rise(x: Operand, foot: Operand, top: Operand) -> Operand:
+    return _up(x, foot, top).clip(0.0, 1.0)
+
+
+def fall(x: Operand, top: Operand, foot: Operand) -> Operand:
+    return _down(x, top, foot).clip(0.0, 1.0)
+
+
+def linz(x: Operand, top: Operand, foot: Operand) -> Operand:
     """Unlike other shapes, MATLAB's is zero on its vertical edge."""
-    return (x < top).astype(float) if top == foot else fall(x, top, foot)
+    return 1 - _up(x, top, foot) if top == foot else fall(x, top, foot)
 
 
 def linz_logs(x: Floats, top: float, foot: float) -> Logs:
     return np.log2(linz(x, top, foot)), np.log2(rise(x, top, foot))
 
 
-def trap(x: Floats, a: float, b: float, c: float, d: float) -> Floats:
-    if a >= b or c >= d:
-        return np.minimum(rise(x, a, b), fall(x, c, d))
-    return np.minimum((x - a) / (b - a), (d - x) / (d - c)).clip(0.0, 1.0)
+def tri(x: Operand, a: Operand, b: Operand, c: Operand) -> Operand:
+    return np.maximum(np.minimum(_up(x, a, b), _down(x, b, c)), 0.0)
+
+
+def trap(x: Operand, a: Operand, b: Operand, c: Operand, d: Operand) -> Operand:
+    return np.minimum(_up(x, a, b), _down(x, c, d)).clip(0.0, 1.0)
+
+
+def ramps(x: Operand, *points: Operand) -> Operand:
+    """Straight lines through x0, y0, x1, y1, ..., as a sum of ramps."""
+    corners = pairwise(zip(points[::2], points[1::2], strict=True))
+    return sum((rise(x, x0, x1) * (y1 - y0) for (x0, y0), (x1, y1) in corners), points[1])
 
 
 def polyline(x: Floats, xs: Floats, ys: Floats, at_edge: np.ufunc = np.maximum) -> Floats:
@@ -64,7 +88,7 @@ def _odds_logs(odds: Floats) -> Logs:
     return -np.logaddexp2(0, -odds), -np.logaddexp2(0, odds)
 
 
-def gauss(x: Floats, sigma: float, centre: float) -> Floats:
+def gauss(x: Operand, sigma: Operand, centre: Operand) -> Operand:
     return np.exp(-0.5 * np.square((x - centre) / sigma))
 
 
@@ -73,12 +97,16 @@ def gauss_logs(x: Floats, sigma: float, centre: float) -> Logs:
     return _with_complement(np.square(distance) * (-0.5 / LN2))
 
 
+def gauss2(x: Operand, *p: Operand) -> Operand:
+    return gauss(np.minimum(x, p[1]), *p[:2]) * gauss(np.maximum(x, p[3]), *p[2:])
+
+
 def gauss2_logs(x: Floats, sigma1: float, centre1: float, sigma2: float, centre2: float) -> Logs:
     left = gauss_logs(np.minimum(x, centre1), sigma1, centre1)
     return both(left, gauss_logs(np.maximum(x, centre2), sigma2, centre2))
 
 
-def gbell(x: Floats, width: float, slope: float, centre: float) -> Floats:
+def gbell(x: Operand, width: Operand, slope: Operand, centre: Operand) -> Operand:
     return 1 / (1 + np.abs((x - centre) / width) ** (2 * slope))
 
 
@@ -87,12 +115,22 @@ def gbell_logs(x: Floats, width: float, slope: float, centre: float) -> Logs:
     return _odds_logs(-2 * slope * np.log2(distance) if slope else np.zeros_like(x))
 
 
-def sig(x: Floats, slope: float, centre: float) -> Floats:
-    return 1 / (1 + np.exp(slope * (centre - x)))
+@singledispatch
+def logistic(value: Operand) -> Operand:
+    """numpy has none, so a graph registers its own."""
+    return 1 / (1 + np.exp(-value))
+
+
+def sig(x: Operand, slope: Operand, centre: Operand) -> Operand:
+    return logistic(slope * (x - centre))
 
 
 def sig_logs(x: Floats, slope: float, centre: float) -> Logs:
     return _odds_logs(slope * (x - centre) / LN2)
+
+
+def dsig(x: Operand, *p: Operand) -> Operand:
+    return abs(sig(x, *p[:2]) - sig(x, *p[2:]))
 
 
 def dsig_logs(x: Floats, slope1: float, centre1: float, slope2: float, centre2: float) -> Logs:
@@ -102,8 +140,25 @@ def dsig_logs(x: Floats, slope1: float, centre1: float, slope2: float, centre2: 
     return log, np.logaddexp2(upper[1], lower[0])
 
 
+def psig(x: Operand, *p: Operand) -> Operand:
+    return sig(x, *p[:2]) * sig(x, *p[2:])
+
+
 def psig_logs(x: Floats, slope1: float, centre1: float, slope2: float, centre2: float) -> Logs:
     return both(sig_logs(x, slope1, centre1), sig_logs(x, slope2, centre2))
+
+
+def _spline(along: Operand) -> Operand:
+    """Two parabolas that round off a ramp from 0 to 1."""
+    return 2 * np.square(along) - 4 * np.square(np.maximum(along - 0.5, 0))
+
+
+def s(x: Operand, foot: Operand, top: Operand) -> Operand:
+    return _spline(rise(x, foot, top))
+
+
+def z(x: Operand, top: Operand, foot: Operand) -> Operand:
+    return _spline(fall(x, top, foot))
 
 
 def s_logs(x: Floats, foot: float, top: float) -> Logs:

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import lru_cache
+from itertools import cycle, islice
 from math import hypot
 
 import numpy as np
@@ -10,11 +12,24 @@ from numpy.typing import ArrayLike
 
 from fnc.base.arrays import Floats
 from fnc.models import curves
-from fnc.models.curves import Logs
-from fnc.models.fuzzy import Term
+from fnc.models.curves import Logs, Operand
 from fnc.models.norms import hedged, log_hedged
+from fnc.models.rulebase import Term
 
 SINGLETON_MATCH = 1e-9  # relative to the singleton's position
+
+
+class Role(Enum):
+    """What a parameter means, and so how training may move it."""
+
+    PLACE = auto()  # a position along the range
+    WIDTH = auto()
+    SLOPE = auto()  # the inverse of a width
+    EXPONENT = auto()
+    GRADE = auto()
+
+
+PLACE, WIDTH, SLOPE, EXPONENT, GRADE = Role
 
 
 @dataclass(frozen=True)
@@ -25,7 +40,9 @@ class Shape:
     marks: Callable[..., Sequence[float]]  # kinks, edges and peaks
     heights: Callable[..., Sequence[float]] | None = None  # at the marks, if straight between them
     logs: Callable[..., Logs] | None = None  # otherwise
-    quick: Callable[..., Floats] | None = None  # the grade itself, where that is faster
+    formula: Callable[..., Operand] | None = None  # the grade, if training can differentiate it
+    is_accurate: bool = False  # whether that holds in every tail and edge case, so `grade` uses it
+    roles: tuple[Role, ...] = (PLACE,)  # repeated, for as many parameters as there are
     zero_width: Callable[..., bool] = lambda *p: False
     reaches_zero: Callable[..., bool] = lambda *p: True
     reaches_one: bool = True
@@ -35,21 +52,24 @@ def _never(*params: float) -> bool:
     return False
 
 
-def _straight(parameters: str, heights: Sequence[float], quick: Callable[..., Floats]) -> Shape:
+def _straight(parameters: str, heights: Sequence[float], formula: Callable[..., Operand]) -> Shape:
     closed = heights[0] == heights[-1]
     return Shape(
         parameters,
         marks=lambda *p: p,
         heights=lambda *p: heights,
-        quick=quick,
+        formula=formula,
+        is_accurate=True,
         zero_width=lambda *p: closed and p[0] == p[-1],
     )
 
 
 def _hump(
-    parameters: str, logs: Callable[..., Logs], marks: Callable[..., Sequence[float]]
+    formula: Callable[..., Operand],
+    logs: Callable[..., Logs],
+    marks: Callable[..., Sequence[float]],
 ) -> Shape:
-    """A shape made of two curves, whose peak has no closed form."""
+    """A shape made of two sigmoids, whose peak has no closed form."""
 
     @lru_cache(maxsize=1024)
     def marks_and_peak(*params: float) -> Sequence[float]:
@@ -61,7 +81,15 @@ def _hump(
                 low, high = x[max(best - 1, 0)], x[min(best + 1, 32)]
         return (*marks(*params), float(x[best]))
 
-    return Shape(parameters, marks_and_peak, logs=logs, reaches_zero=_never, reaches_one=False)
+    return Shape(
+        "slope1 centre1 slope2 centre2",
+        marks_and_peak,
+        logs=logs,
+        formula=formula,
+        roles=(SLOPE, PLACE),
+        reaches_zero=_never,
+        reaches_one=False,
+    )
 
 
 def _dsig_marks(slope1: float, centre1: float, slope2: float, centre2: float) -> Sequence[float]:
@@ -87,7 +115,7 @@ def _points_are_a_spike(*params: float) -> bool:
 
 
 SHAPES: dict[str, Shape] = {
-    "tri": _straight("left peak right", (0, 1, 0), lambda x, a, b, c: curves.trap(x, a, b, b, c)),
+    "tri": _straight("left peak right", (0, 1, 0), curves.tri),
     "trap": _straight("left top_left top_right right", (0, 1, 1, 0), curves.trap),
     "lins": _straight("foot top", (0, 1), curves.rise),
     "linz": replace(_straight("top foot", (1, 0), curves.linz), logs=curves.linz_logs),
@@ -95,6 +123,8 @@ SHAPES: dict[str, Shape] = {
         "",
         marks=lambda *p: p[::2],
         heights=lambda *p: p[1::2],
+        formula=curves.ramps,
+        roles=(PLACE, GRADE),
         zero_width=_points_are_a_spike,
         reaches_zero=lambda *p: min(p[1::2]) == 0,
     ),
@@ -105,7 +135,9 @@ SHAPES: dict[str, Shape] = {
         "sigma centre",
         marks=lambda sigma, centre: (centre,),
         logs=curves.gauss_logs,
-        quick=curves.gauss,
+        formula=curves.gauss,
+        is_accurate=True,
+        roles=(WIDTH, PLACE),
         zero_width=lambda sigma, centre: sigma == 0,
         reaches_zero=_never,
     ),
@@ -113,6 +145,8 @@ SHAPES: dict[str, Shape] = {
         "sigma1 centre1 sigma2 centre2",
         marks=_gauss2_marks,
         logs=curves.gauss2_logs,
+        formula=curves.gauss2,
+        roles=(WIDTH, PLACE),
         zero_width=lambda s1, c1, s2, c2: s1 == s2 == 0 and c1 == c2,
         reaches_zero=lambda s1, c1, s2, c2: s1 == 0 or s2 == 0,
     ),
@@ -120,7 +154,9 @@ SHAPES: dict[str, Shape] = {
         "width slope centre",
         marks=lambda width, slope, centre: (centre - width, centre, centre + width),
         logs=curves.gbell_logs,
-        quick=curves.gbell,
+        formula=curves.gbell,
+        is_accurate=True,
+        roles=(WIDTH, EXPONENT, PLACE),
         zero_width=lambda width, slope, centre: width == 0,
         reaches_zero=_never,
     ),
@@ -128,18 +164,21 @@ SHAPES: dict[str, Shape] = {
         "slope centre",
         marks=lambda slope, centre: (centre,),
         logs=curves.sig_logs,
-        quick=curves.sig,
+        formula=curves.sig,
+        is_accurate=True,
+        roles=(SLOPE, PLACE),
         reaches_zero=_never,
         reaches_one=False,
     ),
-    "dsig": _hump("slope1 centre1 slope2 centre2", curves.dsig_logs, _dsig_marks),
-    "psig": _hump("slope1 centre1 slope2 centre2", curves.psig_logs, lambda *p: p[1::2]),
-    "s": Shape("foot top", _spline_marks, logs=curves.s_logs),
-    "z": Shape("top foot", _spline_marks, logs=curves.z_logs),
+    "dsig": _hump(curves.dsig, curves.dsig_logs, _dsig_marks),
+    "psig": _hump(curves.psig, curves.psig_logs, lambda *p: p[1::2]),
+    "s": Shape("foot top", _spline_marks, logs=curves.s_logs, formula=curves.s),
+    "z": Shape("top foot", _spline_marks, logs=curves.z_logs, formula=curves.z),
     "pi": Shape(
         "left top_left top_right right",
         marks=lambda a, b, c, d: _spline_marks(a, b) + _spline_marks(c, d),
         logs=lambda x, *p: curves.both(curves.s_logs(x, *p[:2]), curves.z_logs(x, *p[2:])),
+        formula=lambda x, *p: curves.s(x, *p[:2]) * curves.z(x, *p[2:]),
         zero_width=lambda *p: min(p) == max(p),
     ),
     "concave": Shape(
@@ -152,12 +191,14 @@ SHAPES: dict[str, Shape] = {
         "centre width",
         marks=lambda centre, width: (centre - width / 2, centre, centre + width / 2),
         logs=curves.cosine_logs,
+        roles=(PLACE, WIDTH),
         zero_width=lambda centre, width: width == 0,
     ),
     "spike": Shape(
         "centre width",
         marks=lambda centre, width: (centre,),
         logs=curves.spike_logs,
+        roles=(PLACE, WIDTH),
         zero_width=lambda centre, width: width == 0,
         reaches_zero=_never,
     ),
@@ -170,10 +211,10 @@ def grade(term: Term, x: ArrayLike, hedges: Sequence[str] = ()) -> Floats:
     with np.errstate(all="ignore"):
         if (position := singleton_at(term)) is not None:
             value = _singleton(term, x, position)
-        elif shape.logs and ("not" in hedges or not shape.quick):
+        elif shape.logs and ("not" in hedges or not shape.is_accurate):
             return np.exp2(log_grade(term, x, hedges))
-        elif shape.quick:
-            value = shape.quick(x, *term.params)
+        elif shape.formula and shape.is_accurate:
+            value = shape.formula(x, *term.params)
         else:
             value = curves.polyline(x, *_vertices(term))
     return hedged(value if term.height == 1 else value * term.height, hedges)
@@ -193,6 +234,11 @@ def log_grade(term: Term, x: ArrayLike, hedges: Sequence[str] = ()) -> Floats:
         if term.height != 1:
             logs = curves.both(logs, (np.log2(term.height), np.log2(1 - term.height)))
         return log_hedged(*logs, hedges)
+
+
+def roles(term: Term) -> list[Role]:
+    """One for each of the term's parameters."""
+    return list(islice(cycle(SHAPES[term.shape].roles), len(term.params)))
 
 
 def breakpoints(term: Term) -> tuple[float, ...]:

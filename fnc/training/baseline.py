@@ -9,7 +9,7 @@ import numpy as np
 from fnc.base.arrays import Floats
 from fnc.base.defaults import TOLERANCE
 from fnc.base.errors import VerificationError
-from fnc.models.static import StaticModel
+from fnc.models.kinds import StaticModel
 
 _LEAST_MARGIN = 0.04  # of a mean square: however many rows there are, 2% of an RMSE is a tie
 _FLAT = 0.02  # of the data's deviation: a model that moves less is as good as constant
@@ -103,7 +103,7 @@ def scores_of(
     """Each pair is (x, y). The linear fit too has its inputs held within the model's ranges."""
     low, high = np.array([signal.range for signal in model.inputs]).T
     (x, y), at, wanted = learned, judged[0].clip(low, high), judged[1]
-    signs = {trend.input: trend.sign for trend in getattr(model, "trends", ())}
+    signs = {trend.input: trend.sign for rules in model.rule_bases() for trend in rules.trends}
     ends = np.array([o.range if o.clamp else (-np.inf, np.inf) for o in model.outputs]).T
     answers = (
         model_values(model, at),

@@ -7,13 +7,16 @@ import pytest
 from fnc.models.norms import DUAL, HEDGES, LOG_NORMS, NORMS
 from fnc.models.shapes import (
     SHAPES,
+    Role,
     breakpoints,
     grade,
     is_piecewise_linear,
     log_grade,
     reaches_zero,
+    roles,
     singleton_at,
 )
+from fnc.training.autodiff.graph import Graph
 from tests.models import naive
 from tests.models.build import term
 
@@ -47,6 +50,7 @@ TERMS = [
 ]
 each_term = pytest.mark.parametrize("t", TERMS, ids=lambda t: f"{t.shape}{t.params}")
 X = np.arange(-3 * 64, 3 * 64 + 1) / 64
+STEPS = (1e-7, -1e-7)
 
 
 def test_every_shape_is_tried():
@@ -61,6 +65,28 @@ def test_grades_and_their_logs_follow_the_textbook_under_any_hedges(t):
         expected = pytest.approx(naive.grade(t, X.astype(np.longdouble), hedges) * 1.0, **close)
         assert grade(t, X, hedges) == expected
         assert np.exp2(log_grade(t, X, hedges)) == expected
+
+
+@pytest.mark.parametrize("t", [t for t in TERMS if SHAPES[t.shape].formula], ids=lambda t: t.shape)
+def test_a_formula_gives_the_textbook_grade_and_its_gradient_in_a_graph(t):
+    graph, t, x = Graph(1), t.replace(height=1), X + 0.003  # off every kink
+    start, moves = np.array(t.params), {p: graph.parameter(p, -9, 9) for p in t.params}
+    tape = graph.tape([SHAPES[t.shape].formula(graph.inputs[0], *map(moves.get, t.params))])
+    grades, slopes = tape.slopes(tape.start, x[:, None])
+    assert grades[:, 0] == pytest.approx(naive.grade(t, x), abs=1e-12)
+    for value, node in moves.items():  # equal parameters move together, as a vertical edge must
+        nudged = (t.replace(params=(start + h * (start == value)).tolist()) for h in STEPS)
+        ahead, behind = (naive.grade(one, x) for one in nudged)
+        slope = slopes[:, 0, tape.nodes.parameters.tolist().index(node.index)]
+        assert slope == pytest.approx((ahead - behind) / (2 * STEPS[0]), abs=1e-5)
+
+
+@each_term
+def test_moving_the_places_moves_the_term_and_scaling_by_role_stretches_it(t):
+    stretch = {Role.PLACE: lambda p: 2 * p + 1, Role.WIDTH: lambda p: 2 * p}
+    stretch[Role.SLOPE] = lambda p: p / 2
+    params = [stretch.get(role, float)(p) for role, p in zip(roles(t), t.params, strict=True)]
+    assert grade(t.replace(params=params), 2 * X + 1) == pytest.approx(grade(t, X), abs=1e-12)
 
 
 @each_term

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fnc.base.arrays import Floats
+from fnc.models.curves import logistic
 from fnc.training.autodiff import kernels
 from fnc.training.autodiff.kernels import (
     AND,
@@ -43,6 +44,18 @@ class Node(np.lib.mixins.NDArrayOperatorsMixin):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any) -> Node:
         return _FUNCTIONS[ufunc.__name__](self.graph, *args)
 
+    def __eq__(self, other: object) -> bool:
+        """Whether the two are one node, and so equal at every point."""
+        return self is other
+
+    def clip(self, low: float, high: float) -> Node:
+        return self.graph.apply(MIN, self.graph.apply(MAX, self, low), high)
+
+
+@logistic.register
+def _logistic(value: Node) -> Node:
+    return value.graph.apply(SIGMOID, value)
+
 
 Value = Node | float
 Reader = Callable[[Node], float]
@@ -57,6 +70,7 @@ _FUNCTIONS: dict[str, Callable[..., Node]] = {
     "power": lambda g, a, b: g.apply(POWER, a, b),
     "sqrt": lambda g, a: g.apply(POWER, a, 0.5),
     "exp": lambda g, a: g.apply(EXP, a),
+    "greater_equal": lambda g, a, b: g.apply(STEP, a - b),
     "absolute": lambda g, a: g.apply(MAX, a, -a),
     "minimum": lambda g, a, b: g.apply(MIN, a, b),
     "maximum": lambda g, a, b: g.apply(MAX, a, b),
@@ -99,19 +113,9 @@ class Graph:
     def total(self, values: Sequence[Value]) -> Node:
         return self.dot(values, [1] * len(values))
 
-    def sigmoid(self, value: Value) -> Node:
-        return self.apply(SIGMOID, value)
-
-    def step(self, value: Value) -> Node:
-        """One from zero on."""
-        return self.apply(STEP, value)
-
     def greatest(self, values: Sequence[Value]) -> Node:
         """A max that always gives its true derivative."""
         return self.apply(MAX, *values)
-
-    def clip(self, value: Value, low: float, high: float) -> Node:
-        return self.apply(MIN, self.apply(MAX, value, low), high)
 
     def all_of(self, grades: Sequence[Value]) -> Node:
         """A min neuron, which passes its error back in the chosen way."""

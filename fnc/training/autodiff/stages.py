@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fnc.base.arrays import Floats
+from fnc.models.curves import logistic
 from fnc.models.fuzzy import Output
 from fnc.models.neural.classical import ClassicalDefuzzifier
 from fnc.models.neural.layers import CentroidNetwork, Layer, Perceptron
@@ -79,7 +80,7 @@ class LayerStage:
 
     def __call__(self, values: Sequence[Node]) -> list[Node]:
         sums = [self.graph.dot([*values, 1], weights) for weights in self.neurons]
-        return sums if self.layer.activation == "linear" else list(map(self.graph.sigmoid, sums))
+        return sums if self.layer.activation == "linear" else list(map(logistic, sums))
 
     def trained(self, read: Reader) -> Layer:
         scaled = np.array([list(map(read, row)) for row in self.neurons])
@@ -117,7 +118,7 @@ class FusedStage:
     def __call__(self) -> list[Node]:
         pairs = zip(self.graph.inputs, self.given.columns(), strict=True)
         (total,) = self.sum([(x - float(own.middle)) / float(own.unit) for x, own in pairs])
-        value = self.graph.clip(total, *self.fused.range)
+        value = total.clip(*self.fused.range)
         return [self.terms.grade(k, value) for k in range(len(self.fused.terms))]
 
     def trained(self, read: Reader) -> FusedInput:
@@ -130,7 +131,7 @@ def clamped(value: Node, output: Output, scale: Scale) -> Node:
     if not output.clamp:
         return value
     low, high = scale.scaled(np.array(output.range)).tolist()
-    return value.graph.dot([value.graph.clip(value, low, high), value], [1 - _LEAK, _LEAK])
+    return value.graph.dot([value.clip(low, high), value], [1 - _LEAK, _LEAK])
 
 
 def scaled_mean(weights: Sequence[Node], values: Sequence[Node], scale: Scale) -> Node:
@@ -196,7 +197,7 @@ class ModulesStage:
         rows = [row for half in module.halves for row in half.weights]
         strongest = np.max(rows, axis=0).argmax()
         shared = {
-            (k, start): self._weight(start, start * _KEPT * (k == strongest))
+            (k, start): self._weight(start, start * _KEPT if k == strongest else 0.0)
             for k, start in sorted({pair for row in rows for pair in enumerate(row)})
         }
         return [[[shared[p] for p in enumerate(row)] for row in h.weights] for h in module.halves]

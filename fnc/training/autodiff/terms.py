@@ -4,18 +4,16 @@ What is learned is a rising map of the range onto itself. Every corner, edge and
 it, so corners that meet stay together, and no two can pass each other.
 """
 
-from collections.abc import Callable, Sequence
-from itertools import pairwise
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from fnc.models import curves
 from fnc.models.fuzzy import Term
-from fnc.models.shapes import SHAPES, singleton_at
+from fnc.models.shapes import SHAPES, Role, roles, singleton_at
 from fnc.training.autodiff.graph import Graph, Node, NoGradientError, Reader, Value
 
-# Factors on what the start had.
+# Factors on what the start had. Within them, neighbours still overlap and no edge gets too steep.
 _GAP, _WIDTH, _EDGE_WIDTH, _EXPONENT = (1 / 3, 3.0), (0.75, 2.0), (0.4, 1.25), (0.6, 1.5)
 
 
@@ -65,26 +63,27 @@ class Terms:
 
     def grade(self, index: int, x: Value) -> Node:
         term = self.terms[index]
-        if term.shape not in _FORMULAS or singleton_at(term) is not None:
+        formula = SHAPES[term.shape].formula
+        if formula is None or singleton_at(term) is not None:
             raise NoGradientError(f"the shape of the term '{term.name}'")
-        grade = _FORMULAS[term.shape](self.graph.node(x), *self.params[index])
+        grade = formula(self.graph.node(x), *self.params[index])
         return grade if term.height == 1 else grade * term.height
 
     def _params(self, term: Term) -> list[Node]:
         given, places = term.params, _places(term)
         params = [self.warp(p) if k in places else self.graph.node(p) for k, p in enumerate(given)]
-        if not self.is_free or term.shape == "points":
+        if not self.is_free:
             return params
         if term.shape == "cosine":  # it has feet, and they must move with the map
             left, right = (self.warp(given[0] + side * given[1] / 2) for side in (-1, 1))
             return [(left + right) / 2, right - left]
-        for k, name in enumerate(SHAPES[term.shape].parameters.split()):
-            if k in places or not given[k]:
+        for k, role in enumerate(roles(term)):
+            if role in (Role.PLACE, Role.GRADE) or not given[k]:
                 continue
             centre = given[next((place for place in places if place > k), places[0])]
-            if term.shape == "gbell" and name == "slope":
+            if role is Role.EXPONENT:
                 params[k] = given[k] * self.graph.parameter(1, *_EXPONENT)
-            elif name.startswith("slope"):
+            elif role is Role.SLOPE:
                 reach = 4 / abs(given[k])
                 wider = self.warp.stretch(centre - reach, centre + reach)
                 params[k] = given[k] / (wider * self.graph.parameter(1, *_EDGE_WIDTH))
@@ -97,59 +96,9 @@ class Terms:
 
 
 def _places(term: Term) -> list[int]:
-    """Which of a term's parameters are positions along the range."""
-    if term.shape == "points":
-        return list(range(0, len(term.params), 2))
-    names = SHAPES[term.shape].parameters.split()
-    return [k for k, name in enumerate(names) if not name.startswith(("sigma", "width", "slope"))]
+    return [k for k, role in enumerate(roles(term)) if role is Role.PLACE]
 
 
-def _ramp(x: Any, foot: Any, top: Any, way: int = 1) -> Any:
-    """Not clipped. A vertical edge, whose two ends are one node, belongs to the top."""
-    return x.graph.step((x - top) * way) if foot is top else (x - foot) / (top - foot)
-
-
-def _clipped(grade: Any) -> Any:
-    return np.maximum(np.minimum(grade, 1), 0)
-
-
-def _polyline(x: Any, *params: Any) -> Any:
-    corners = list(zip(params[::2], params[1::2], strict=True))
-    rises = [_clipped(_ramp(x, a[0], b[0])) * (b[1] - a[1]) for a, b in pairwise(corners)]
-    return x.graph.total([corners[0][1], *rises])
-
-
-def _spline(ramp: Any) -> Any:
-    along = _clipped(ramp)
-    return 2 * np.square(along) - 4 * np.square(np.maximum(along - 0.5, 0))
-
-
-def _sigmoid(x: Any, slope: Any, centre: Any) -> Any:
-    return x.graph.sigmoid(slope * (x - centre))
-
-
-def _two_gaussians(x: Any, *p: Any) -> Any:
-    return curves.gauss(np.minimum(x, p[1]), *p[:2]) * curves.gauss(np.maximum(x, p[3]), *p[2:])
-
-
-def sigmoid_neurons(x: Any, *p: Any) -> Any:
+def sigmoid_neurons(x: Node, *params: Node) -> Node:
     """One neuron, or the difference of two, from the parameters of `sig` or `dsig`."""
-    return abs(_sigmoid(x, *p[:2]) - _sigmoid(x, *p[2:])) if p[2:] else _sigmoid(x, *p)
-
-
-_FORMULAS: dict[str, Callable[..., Any]] = {
-    "tri": lambda x, a, b, c: np.maximum(np.minimum(_ramp(x, a, b), _ramp(x, c, b, -1)), 0),
-    "trap": lambda x, a, b, c, d: _clipped(np.minimum(_ramp(x, a, b), _ramp(x, d, c, -1))),
-    "lins": lambda x, foot, top: _clipped(_ramp(x, foot, top)),
-    "linz": lambda x, top, foot: 1 - _clipped(_ramp(x, top, foot)),
-    "points": _polyline,
-    "gauss": curves.gauss,
-    "gauss2": _two_gaussians,
-    "gbell": curves.gbell,
-    "sig": sigmoid_neurons,
-    "dsig": sigmoid_neurons,
-    "psig": lambda x, *p: _sigmoid(x, *p[:2]) * _sigmoid(x, *p[2:]),
-    "s": lambda x, foot, top: _spline(_ramp(x, foot, top)),
-    "z": lambda x, top, foot: _spline(_ramp(x, foot, top, -1)),
-    "pi": lambda x, a, b, c, d: _spline(_ramp(x, a, b)) * _spline(_ramp(x, d, c, -1)),
-}
+    return (curves.dsig if params[2:] else curves.sig)(x, *params)
