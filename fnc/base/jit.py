@@ -10,3 +10,6 @@ from typing import Any
 from numba import njit
 
 kernel: Any = partial(njit, cache=True, nogil=True, error_model="numpy")
+
+# For steps that allocate nothing: counting references to their arrays would cost most of a step.
+inlined: Any = partial(kernel, forceinline=True, _nrt=False)

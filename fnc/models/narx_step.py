@@ -13,7 +13,7 @@ import math
 
 from fnc.base.arrays import Floats
 from fnc.base.jit import kernel
-from fnc.models.narx import NarxArrays
+from fnc.models.narx_arrays import NarxArrays
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 
 from fnc.base.arrays import Floats
 from fnc.base.errors import InputError
-from fnc.models.narx import NarxArrays
+from fnc.models.narx_arrays import NarxArrays
 from fnc.plants import stepping
 from fnc.plants.curves import tabulated, through
 from fnc.plants.linear import Sampled

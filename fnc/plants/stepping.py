@@ -11,19 +11,16 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit, objmode
+from numba import objmode
 
 from fnc.base.arrays import Floats, Ints
+from fnc.base.jit import inlined, kernel
 from fnc.models import narx_step
-from fnc.models.narx import NarxArrays
+from fnc.models.narx_arrays import NarxArrays
 
 LINEAR, NARX, FUNCTION = range(3)
 RUNAWAY = 1e100  # a loop ends where its measurement passes this
 FUNCTIONS: dict[int, Callable[[float], float]] = {}  # the running Python plants, by their keys
-
-# Nothing here allocates, and counting references to so many arrays would cost most of a step.
-_LEAN: dict[str, Any] = {"forceinline": True, "_nrt": False}
-kernel = njit(cache=True, nogil=True, error_model="numpy", **_LEAN)
 
 
 class PlantArrays(NamedTuple):
@@ -75,7 +72,7 @@ class World(NamedTuple):
         )
 
 
-@kernel
+@inlined
 def look_up(table: Floats, x: float) -> tuple[float, float]:
     """The value and the slope. The ends are held, and an empty table changes nothing."""
     low, high = 0, table.shape[1] - 1
@@ -93,7 +90,7 @@ def look_up(table: Floats, x: float) -> tuple[float, float]:
     return table[1, low] + slope * (x - table[0, low]), slope
 
 
-@kernel
+@inlined
 def linear_step(matrices: Floats, stage: int, state: Floats, now: float, before: float) -> float:
     order = matrices.shape[1] - 1
     w = matrices[stage, order, order] * now
@@ -112,14 +109,14 @@ def _call(key: int, v: float) -> float:
     return FUNCTIONS[key](v)
 
 
-@njit(cache=True)
+@kernel(nogil=False)
 def _python_step(key: int, v: float) -> float:
     with objmode(w="float64"):
         w = _call(key, v)
     return w  # noqa: RET504  (numba cannot return from inside objmode)
 
 
-@kernel
+@inlined
 def step(
     plant: PlantArrays, stage: int, history: Floats, state: Floats, k: int, u: float, slopes: Floats
 ) -> float:
@@ -145,7 +142,7 @@ def step(
     return y + plant.output_offset
 
 
-@kernel
+@inlined
 def _narx_step(model: NarxArrays, history: Floats, row: int, x: Floats, slopes: Floats) -> float:
     narx_step.gather(model, history, row, x)
     if not len(slopes):
@@ -157,7 +154,7 @@ def _narx_step(model: NarxArrays, history: Floats, row: int, x: Floats, slopes: 
     return w
 
 
-@kernel
+@inlined
 def step_back(
     plant: PlantArrays, history: Floats, state: Floats, k: int, dy: float, slopes: Floats
 ) -> float:
@@ -185,14 +182,14 @@ def step_back(
     return history[row, column] * slopes[0]
 
 
-@kernel
+@inlined
 def sense(world: World, k: int) -> float:
     """What the sensor reads at sample k."""
     value = world.output[k] + world.noise[k]
     return np.rint(value / world.quantum) * world.quantum if world.quantum else value
 
 
-@kernel
+@inlined
 def advance(world: World, k: int, u: float) -> None:
     """Send the command of sample k."""
     world.command[k] = min(max(u, world.low), world.high)
@@ -201,7 +198,7 @@ def advance(world: World, k: int, u: float) -> None:
     world.output[k + 1] = world.rest + world.gain[k] * (y - world.rest)
 
 
-@kernel
+@inlined
 def drive(world: World, commands: Floats, measurements: Floats) -> None:
     """Run with no controller."""
     for k in range(len(commands)):
@@ -209,7 +206,7 @@ def drive(world: World, commands: Floats, measurements: Floats) -> None:
         advance(world, k, commands[k])
 
 
-@kernel
+@inlined
 def _encode(world: World, k: int, ports: Floats, measurements: Floats, words: Any) -> bool:
     """Put the input codes of sample k in `words[0]`. False if the plant has run away.
 
@@ -228,7 +225,7 @@ def _encode(world: World, k: int, ports: Floats, measurements: Floats, words: An
     return True
 
 
-@njit(cache=True, error_model="numpy")
+@kernel
 def close_fixed(
     world: World,
     execute: Any,

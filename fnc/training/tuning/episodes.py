@@ -12,14 +12,28 @@ _LOAD_EFFECT = 0.15  # the share of the range by which a load would move the out
 _MOST_LOAD = 0.15
 
 
+class Scales(NamedTuple):
+    """Zeros and spans are in the plant's units, and the sensor's range in levels."""
+
+    command_zero: float
+    command_span: float
+    level_zero: float
+    level_span: float
+    sensor_low: float
+    sensor_high: float
+
+
 class Episodes(NamedTuple):
     """In the survey's units. Arrays have a row for each episode."""
 
-    scales: Floats  # the zero and span of the command, those of the level, and the sensor's range
+    scales: Scales
     rows: Floats  # the plant's history and state at the start
     states: Floats
-    starts: Floats  # the command and the level at the start
-    faults: Floats  # the depth and the wave number of an error in gain, and extra dead time
+    first_commands: Floats
+    first_levels: Floats
+    gain_depths: Floats  # the plant gets u + depth sin(waves u), an error in gain
+    gain_waves: Floats
+    extra_delays: Floats  # in samples
     references: Floats  # one for each hold, as are loads and weights
     loads: Floats
     weights: Floats
@@ -56,7 +70,7 @@ def draw(
     loads = np.zeros((count, HOLDS))
     loads[:, -1] = load
 
-    waves = np.pi * random.integers(1, 4, count)
+    waves = np.pi * random.integers(1, 4, count).astype(np.float64)
     depths = spread(-errors[0], errors[0]) / waves
     start = commands[:, 0]
     for _ in range(60):  # the command that the fault turns into the one at rest
@@ -65,8 +79,11 @@ def draw(
         scales(survey),
         survey.rows[points],
         survey.states[points],
-        np.column_stack([start, levels[:, 0]]),
-        np.column_stack([depths, waves, np.maximum(spread(-errors[1], errors[1]), 0)]),
+        start,
+        levels[:, 0].copy(),
+        depths,
+        waves,
+        np.maximum(spread(-errors[1], errors[1]), 0),
         np.ascontiguousarray(levels[:, 1:]),
         loads,
         1 / (sizes + 0.005 + 5 * survey.noise) / (count * HOLDS),
@@ -82,8 +99,11 @@ def staircase(survey: Survey, hold: int) -> Episodes:
         scales(survey),
         survey.rows[point],
         survey.states[point],
-        np.column_stack([survey.commands[point], survey.levels[point]]),
-        np.zeros((1, 3)),
+        survey.commands[point],
+        survey.levels[point],
+        np.zeros(1),
+        np.zeros(1),
+        np.zeros(1),
         levels,
         0 * levels,
         0 * levels,
@@ -91,6 +111,6 @@ def staircase(survey: Survey, hold: int) -> Episodes:
     )
 
 
-def scales(survey: Survey) -> Floats:
+def scales(survey: Survey) -> Scales:
     zero_and_span = survey.command_zero, survey.command_span, survey.level_zero, survey.level_span
-    return np.array([*zero_and_span, *survey.sensor])
+    return Scales(*map(float, (*zero_and_span, *survey.sensor)))

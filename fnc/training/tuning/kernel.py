@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from fnc.base.arrays import Floats
-from fnc.plants.stepping import PlantArrays, kernel, look_up, step, step_back
+from fnc.base.jit import inlined, kernel
+from fnc.plants.stepping import PlantArrays, look_up, step, step_back
 from fnc.training.tuning.episodes import Episodes
 from fnc.training.tuning.law import (
     ECHO,
@@ -33,22 +33,25 @@ from fnc.training.tuning.law import (
 OUTPUT, COMMAND, DRIVE, _Y, _Z2, _LAG1_GAP, _LAG2_GAP, _Y_GAP, _R_GAP, _LATE_GAP = range(10)
 _PENDING, _EXCESS, _BRANCH, _SUM, _R, _Y_SLOPE, _SLOPES = range(10, 17)
 _FREE, _HELD, _AT_LIMIT = 0.0, 1.0, 2.0  # what became of the integral
+_STEPS, _LOADS, _MOVES, _OVERSHOOT = range(4)  # the totals of `run_all`
 _ROUNDING = 0.003  # |error| is rounded off within this share of a step
 _FREE_OVERSHOOT = 0.2  # of a step
-_OVERSHOOT_PRICE = 10.0
+_OVERSHOOT_PRICE = 10.0  # on its square: at 0.1 beyond what is free, it costs as much again
 _RUNAWAY = 1e3  # in spans of the references
 
 
-class Frame(NamedTuple):
-    """The parts of a Layout that the loop needs."""
+class Loop(NamedTuple):
+    """A plant under a law, with the parts of the law's Layout that a run needs."""
 
+    plant: PlantArrays
+    law: Law
     centres: Floats
     commands: Floats
     sensor: Floats
     delay: int
 
 
-@kernel
+@inlined
 def _locate(knots: Floats, x: float) -> tuple[int, int, float, float]:
     """The knots on each side of x, the share of the way between them, and its slope."""
     last = len(knots) - 1
@@ -63,62 +66,54 @@ def _locate(knots: Floats, x: float) -> tuple[int, int, float, float]:
     return low, low + 1, (x - knots[low]) * slope, slope
 
 
-@kernel
+@inlined
 def _between(low: float, high: float, share: float) -> float:
     return low + share * (high - low)
 
 
-@kernel
+@inlined
 def _delayed(tape: Floats, column: int, k: int, before: float) -> float:
     return tape[k, column] if k >= 0 else before
 
 
-@kernel
+@inlined
 def _late_command(runs: Episodes, run: int, tape: Floats, k: int) -> float:
-    whole, start = int(runs.faults[run, 2]), runs.starts[run, 0]
+    whole, start = int(runs.extra_delays[run]), runs.first_commands[run]
     newer = _delayed(tape, COMMAND, k - whole, start)
     older = _delayed(tape, COMMAND, k - whole - 1, start)
-    return _between(newer, older, runs.faults[run, 2] - whole)
+    return _between(newer, older, runs.extra_delays[run] - whole)
 
 
-@kernel
+@inlined
 def _forward(
-    plant: PlantArrays,
-    runs: Episodes,
-    run: int,
-    frame: Frame,
-    law: Law,
-    history: Floats,
-    state: Floats,
-    tape: Floats,
-    slopes: int,
+    loop: Loop, runs: Episodes, run: int, history: Floats, state: Floats, tape: Floats, slopes: int
 ) -> None:
     """Filters of the drive hold its change since the start, and the integral its own change."""
-    gains, c, scales = law.gains, law.fixed, runs.scales
+    gains, c, scales = loop.law.gains, loop.law.fixed, runs.scales
     hold = len(tape) // runs.references.shape[1]
-    low, high, share, _ = _locate(frame.commands, runs.starts[run, 0])
-    v = v0 = _between(law.drives[low], law.drives[high], share)
-    output = runs.starts[run, 1]
-    r = y_filter = r_filter = level0 = look_up(frame.sensor, output)[0]
+    low, high, share, _ = _locate(loop.commands, runs.first_commands[run])
+    v = v0 = _between(loop.law.drives[low], loop.law.drives[high], share)
+    output = runs.first_levels[run]
+    r = y_filter = r_filter = level0 = look_up(loop.sensor, output)[0]
     z1 = z2 = late_filter = integral = excess = 0.0
     for k in range(len(tape)):
         now, sensed = tape[k], output + runs.noise[run, k]
         if k % hold == 0:
-            r = look_up(frame.sensor, runs.references[run, k // hold])[0]
-        y, slope = look_up(frame.sensor, min(max(sensed, scales[4]), scales[5]))
-        now[_Y_SLOPE] = slope if scales[4] < sensed < scales[5] else 0.0
+            r = look_up(loop.sensor, runs.references[run, k // hold])[0]
+        y, slope = look_up(loop.sensor, min(max(sensed, scales.sensor_low), scales.sensor_high))
+        now[_Y_SLOPE] = slope if scales.sensor_low < sensed < scales.sensor_high else 0.0
         now[OUTPUT], now[_R], now[_Y], now[_EXCESS] = output, r, y, excess
         now[_LAG1_GAP] = v - v0 - z1
         z1 += c[LAG1] * now[_LAG1_GAP]
         now[_LAG2_GAP] = z1 - z2
         z2 = now[_Z2] = z2 + c[LAG2] * now[_LAG2_GAP]
-        late = _delayed(tape, _Z2, k - frame.delay, 0.0)
+        late = _delayed(tape, _Z2, k - loop.delay, 0.0)
         now[_Y_GAP], now[_R_GAP], now[_LATE_GAP] = y - y_filter, r - r_filter, late - late_filter
         y_filter += c[SENSOR] * now[_Y_GAP]
         r_filter += c[REFERENCE] * now[_R_GAP]
         late_filter += c[SENSOR] * now[_LATE_GAP]
 
-        low, high, share, _ = _locate(frame.centres, (r + y) / 2)
+        low, high, share, _ = _locate(loop.centres, (r + y) / 2)
         error = r - y + c[SMOOTHING] * now[_Y_GAP]
         now[_PENDING] = z2 - late + c[SMOOTHING] * now[_LATE_GAP]
         direct = v0 + c[FORWARD] * (r - level0) + c[RISE] * now[_LAG2_GAP]
@@ -135,20 +130,19 @@ def _forward(
         now[_SUM] = min(max(integral + direct, -OVERDRIVE), 1 + OVERDRIVE)
         v = now[DRIVE] = min(max(now[_SUM], 0.0), 1.0)
         excess = v - now[_SUM]
-        low, high, share, _ = _locate(law.drives, v)
-        now[COMMAND] = _between(frame.commands[low], frame.commands[high], share)
+        low, high, share, _ = _locate(loop.law.drives, v)
+        now[COMMAND] = _between(loop.commands[low], loop.commands[high], share)
 
         u = _late_command(runs, run, tape, k)
-        u += runs.faults[run, 0] * math.sin(runs.faults[run, 1] * u) + runs.loads[run, k // hold]
-        output = step(
-            plant, 0, history, state, k, scales[0] + scales[1] * u, now[_SLOPES : _SLOPES + slopes]
-        )
-        output = (output - scales[2]) / scales[3]
+        u += runs.gain_depths[run] * math.sin(runs.gain_waves[run] * u) + runs.loads[run, k // hold]
+        u = scales.command_zero + scales.command_span * u
+        output = step(loop.plant, 0, history, state, k, u, now[_SLOPES : _SLOPES + slopes])
+        output = (output - scales.level_zero) / scales.level_span
         if not abs(output) < _RUNAWAY:
             output = _RUNAWAY
 
 
-@kernel
+@inlined
 def _cost(runs: Episodes, run: int, tape: Floats, pulls: Floats, totals: Floats) -> None:
     """Add to the `totals` of `run_all`, and note the gradient by each output."""
     holds = runs.references.shape[1]
@@ -158,34 +152,32 @@ def _cost(runs: Episodes, run: int, tape: Floats, pulls: Floats, totals: Floats)
         miss = weight * (tape[k, OUTPUT] - runs.references[run, k // hold])
         rounding = _ROUNDING / runs.weights.size
         size = math.sqrt(miss * miss + rounding * rounding)
-        totals[0 if k // hold < holds - 1 else 1] += size - rounding
-        totals[2] += _move(runs, run, tape, k) ** 2 / runs.weights.size
-        before = runs.references[run, k // hold - 1] if k >= hold else runs.starts[run, 1]
+        totals[_STEPS if k // hold < holds - 1 else _LOADS] += size - rounding
+        totals[_MOVES] += _move(runs, run, tape, k) ** 2 / runs.weights.size
+        before = runs.references[run, k // hold - 1] if k >= hold else runs.first_levels[run]
         way = np.sign(runs.references[run, k // hold] - before)
         past = max(way * miss * runs.weights.size - _FREE_OVERSHOOT, 0.0)
-        totals[3] += _OVERSHOOT_PRICE * past * past / runs.weights.size
+        totals[_OVERSHOOT] += _OVERSHOOT_PRICE * past * past / runs.weights.size
         pull = miss / size + 2 * _OVERSHOOT_PRICE * past * way
         pulls[k, OUTPUT] = weight * pull if tape[k, OUTPUT] != _RUNAWAY else 0.0
 
 
-@kernel
+@inlined
 def _move(runs: Episodes, run: int, tape: Floats, k: int) -> float:
-    return tape[k, COMMAND] - _delayed(tape, COMMAND, k - 1, runs.starts[run, 0])
+    return tape[k, COMMAND] - _delayed(tape, COMMAND, k - 1, runs.first_commands[run])
 
 
-@kernel
+@inlined
 def _share_out(gains: Floats, low: int, high: int, column: int, share: float, pull: float) -> None:
     gains[low, column] += (1 - share) * pull
     gains[high, column] += share * pull
 
 
-@kernel
+@inlined
 def _backward(
-    plant: PlantArrays,
+    loop: Loop,
     runs: Episodes,
     run: int,
-    frame: Frame,
-    law: Law,
     history: Floats,
     state: Floats,
     tape: Floats,
@@ -194,21 +186,24 @@ def _backward(
     gradient: Law,
 ) -> None:
     """`_forward` in reverse. Each local is the gradient by the value of that name there."""
-    gains, c, dc, scales = law.gains, law.fixed, gradient.fixed, runs.scales
-    level0, whole = look_up(frame.sensor, runs.starts[run, 1])[0], int(runs.faults[run, 2])
+    gains, c, dc, scales = loop.law.gains, loop.law.fixed, gradient.fixed, runs.scales
+    level0, whole = look_up(loop.sensor, runs.first_levels[run])[0], int(runs.extra_delays[run])
     output = v = v0 = z1 = z2 = y_filter = r_filter = late_filter = integral = excess = 0.0
     for k in range(len(tape) - 1, -1, -1):
         now, r = tape[k], tape[k, _R]
-        u = step_back(plant, history, state, k, output / scales[3], now[_SLOPES:]) * scales[1]
-        depth, waves = runs.faults[run, 0], runs.faults[run, 1]
+        u = (
+            step_back(loop.plant, history, state, k, output / scales.level_span, now[_SLOPES:])
+            * scales.command_span
+        )
+        depth, waves = runs.gain_depths[run], runs.gain_waves[run]
         u *= 1 + depth * waves * math.cos(waves * _late_command(runs, run, tape, k))
-        part, move = runs.faults[run, 2] - whole, move_price * _move(runs, run, tape, k)
+        part, move = runs.extra_delays[run] - whole, move_price * _move(runs, run, tape, k)
         for back, pull in ((whole, (1 - part) * u), (whole + 1, part * u), (0, move), (1, -move)):
             if k >= back:
                 pulls[k - back, COMMAND] += pull
 
-        low, high, share, slope = _locate(law.drives, now[DRIVE])
-        pull = pulls[k, COMMAND] * slope * (frame.commands[high] - frame.commands[low])
+        low, high, share, slope = _locate(loop.law.drives, now[DRIVE])
+        pull = pulls[k, COMMAND] * slope * (loop.commands[high] - loop.commands[low])
         gradient.drives[low] -= (1 - share) * pull
         gradient.drives[high] -= share * pull
         direct = v + pull if now[DRIVE] == now[_SUM] else -excess
@@ -219,7 +214,7 @@ def _backward(
         if now[_BRANCH] == _AT_LIMIT:
             direct, integral = -integral, 0.0
 
-        low, high, share, slope = _locate(frame.centres, (r + now[_Y]) / 2)
+        low, high, share, slope = _locate(loop.centres, (r + now[_Y]) / 2)
         error_now = r - now[_Y] + c[SMOOTHING] * now[_Y_GAP]
         y = 0.0
         for column, pull in (
@@ -238,7 +233,7 @@ def _backward(
         dc[SMOOTHING] += error * now[_Y_GAP] + pending * now[_LATE_GAP]
         dc[FORWARD] += direct * (r - level0)
         dc[RISE] += direct * now[_LAG2_GAP]
-        dc[HIDDEN] += direct * (now[_Z2] - _delayed(tape, _Z2, k - frame.delay, 0.0))
+        dc[HIDDEN] += direct * (now[_Z2] - _delayed(tape, _Z2, k - loop.delay, 0.0))
         dc[ECHO] += direct * now[_LATE_GAP]
         dc[SENSOR] += y_filter * now[_Y_GAP] + late_filter * now[_LATE_GAP]
         dc[REFERENCE] += r_filter * now[_R_GAP]
@@ -249,8 +244,8 @@ def _backward(
         late_gap = direct * c[ECHO] + pending * c[SMOOTHING] + late_filter * c[SENSOR]
         y_filter, r_filter, late_filter = y_filter - y_gap, r_filter - r_gap, late_filter - late_gap
         hidden = direct * c[HIDDEN] + pending
-        if k >= frame.delay:
-            pulls[k - frame.delay, _Z2] += late_gap - hidden
+        if k >= loop.delay:
+            pulls[k - loop.delay, _Z2] += late_gap - hidden
         z2 += hidden + pulls[k, _Z2]
         dc[LAG2] += z2 * now[_LAG2_GAP]
         lag2_gap = z2 * c[LAG2] + direct * c[RISE]
@@ -259,21 +254,13 @@ def _backward(
         v = z1 * c[LAG1]
         z1, v0 = z1 - v, v0 + direct - v
         output = pulls[k, OUTPUT] + (y + y_gap - error) * now[_Y_SLOPE]
-    low, high, share, _ = _locate(frame.commands, runs.starts[run, 0])
+    low, high, share, _ = _locate(loop.commands, runs.first_commands[run])
     gradient.drives[low] += (1 - share) * (v0 + v)
     gradient.drives[high] += share * (v0 + v)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def run_all(
-    plant: PlantArrays,
-    runs: Episodes,
-    frame: Frame,
-    law: Law,
-    move_price: float,
-    gradient: Law,
-    traces: Floats,
-) -> Floats:
+@kernel
+def run_all(loop: Loop, runs: Episodes, move_price: float, gradient: Law, traces: Floats) -> Floats:
     """The error after steps, the error after loads, the squared moves, and overshoot's price.
 
     Unless it is empty, `gradient` gains that of their sum, with the moves at `move_price`.
@@ -282,7 +269,7 @@ def run_all(
     samples, order = runs.noise.shape[1], runs.states.shape[1]
     slopes = 2 + order if len(gradient.fixed) else 0
     tape, pulls = np.empty((samples, _SLOPES + slopes)), np.empty((samples, _Z2 + 1))
-    history = np.empty((plant.depth + samples + 1, runs.rows.shape[1]))
+    history = np.empty((loop.plant.depth + samples + 1, runs.rows.shape[1]))
     state, totals = np.empty((2, order)), np.zeros(4)
     for run in range(len(runs.noise)):
         for column in range(history.shape[1]):
@@ -290,7 +277,7 @@ def run_all(
         for i in range(order):
             state[0, i] = runs.states[run, i]
         pulls.fill(0.0)
-        _forward(plant, runs, run, frame, law, history, state, tape, slopes)
+        _forward(loop, runs, run, history, state, tape, slopes)
         _cost(runs, run, tape, pulls, totals)
         for k in range(samples if len(traces) else 0):
             for column in range(DRIVE + 1):
@@ -299,5 +286,5 @@ def run_all(
             history.fill(0.0)
             state.fill(0.0)
             price = 2 * move_price / runs.weights.size
-            _backward(plant, runs, run, frame, law, history, state, tape, pulls, price, gradient)
+            _backward(loop, runs, run, history, state, tape, pulls, price, gradient)
     return totals

@@ -33,10 +33,9 @@ class Objective:
         return Objective(self.sketch, self.layout, episodes)
 
     def totals(self, law: Law, gradient: Law = _NO_GRADIENT, traces: Floats = _NO_TRACES) -> Floats:
-        layout = self.layout
-        frame = kernel.Frame(layout.centres, layout.commands, layout.sensor, layout.delay)
-        plant = self.sketch.survey.packed.arrays
-        return kernel.run_all(plant, self.episodes, frame, law, self._move_price, gradient, traces)
+        layout, plant = self.layout, self.sketch.survey.packed.arrays
+        loop = kernel.Loop(plant, law, layout.centres, layout.commands, layout.sensor, layout.delay)
+        return kernel.run_all(loop, self.episodes, self._move_price, gradient, traces)
 
     def traces(self, x: Floats) -> Floats:
         """Output, command and drive, each as (episodes, samples)."""

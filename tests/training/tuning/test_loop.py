@@ -54,7 +54,8 @@ def test_the_exported_model_gives_the_kernels_loop(plant, curve):
     runs = staircase(survey, 30)._replace(
         rows=survey.packed.rest_row[None],
         states=survey.packed.rest_state[None],
-        starts=np.array([rest]),
+        first_commands=np.array(rest[:1]),
+        first_levels=np.array(rest[1:]),
         references=np.array([[0.9, 0.05, 1.0, 0.5, 0.45, 0.0, 0.2, 0.7]]),
     )
     commands = found.objective.on(runs).traces(found.x)[1, 0]
