@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 Part = Literal["model", "lowering", "study", "checks", "diagram", "explainer", "notebook"]
 
 
-class Kind(NamedTuple):
+class ModelKind(NamedTuple):
     """Each part is "module:name"."""
 
     model: str  # a subclass of StaticModel or DynamicModel
@@ -23,7 +23,7 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "fuzzy": Kind(
+    "fuzzy": ModelKind(
         model="fnc.models.fuzzy:FuzzySystem",
         lowering="fnc.compiler.lower.fuzzy:lower_fuzzy",
         study="fnc.compiler.accuracy.fuzzy:FuzzyStudy",
@@ -31,35 +31,35 @@ KINDS = {
         diagram="fnc.plots.diagrams:of_rules",
         explainer="fnc.report.explaining:fuzzy_stages",
     ),
-    "network": Kind(
+    "network": ModelKind(
         model="fnc.models.neural.network:FuzzyNetwork",
         lowering="fnc.compiler.lower.neural.network:lower_network",
         study="fnc.compiler.accuracy.neural:NetworkStudy",
         checks="fnc.models.checking:of_network",
         diagram="fnc.plots.diagrams:of_network",
     ),
-    "clusters": Kind(
+    "clusters": ModelKind(
         model="fnc.models.neural.clusters:ClusterNetworks",
         lowering="fnc.compiler.lower.neural.clusters:lower_clusters",
         study="fnc.compiler.accuracy.neural:ClusterStudy",
         checks="fnc.models.checking.networks:cluster_faults",
         diagram="fnc.plots.diagrams:of_clusters",
     ),
-    "table": Kind(
+    "table": ModelKind(
         model="fnc.models.neural.table:DecisionTable",
         lowering="fnc.compiler.lower.neural.table:lower_table",
         study="fnc.compiler.accuracy.neural:TableStudy",
         checks="fnc.models.checking:of_main_part",
         diagram="fnc.plots.diagrams:of_main_part",
     ),
-    "controller": Kind(
+    "controller": ModelKind(
         model="fnc.models.dynamic.controller:Controller",
         lowering="fnc.compiler.lower.dynamic.diagram:lower_dynamic",
         study="fnc.compiler.accuracy.dynamic.sizing:DynamicStudy",
         checks="fnc.models.checking:of_parts",
         diagram="fnc.plots.diagrams:of_blocks",
     ),
-    "narx": Kind(
+    "narx": ModelKind(
         model="fnc.models.narx:Narx",
         lowering="fnc.compiler.lower.dynamic.diagram:lower_dynamic",
         study="fnc.compiler.accuracy.dynamic.sizing:DynamicStudy",

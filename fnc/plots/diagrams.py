@@ -27,7 +27,9 @@ _MOST_NODES, _MOST_BLOCKS = 25, 48
 
 
 @dataclass(frozen=True)
-class Layer:
+class Column:
+    """The nodes of one layer."""
+
     title: str
     count: int
     links: set[tuple[int, int]] | None = None  # (earlier node, own node); by default, all
@@ -61,14 +63,14 @@ def of_rules(system: FuzzySystem) -> Drawing:
     return as_network(system, _fuzzy(system))
 
 
-def as_network(model: Model, inner: list[Layer]) -> Drawing:
+def as_network(model: Model, inner: list[Column]) -> Drawing:
     """`inner` holds every layer after the inputs. The last is that of the outputs."""
     inputs, outputs = ([signal.name for signal in side] for side in (model.inputs, model.outputs))
-    first, last = Layer("inputs", len(inputs), names=inputs), replace(inner[-1], names=outputs)
+    first, last = Column("inputs", len(inputs), names=inputs), replace(inner[-1], names=outputs)
     return Drawing(_layers([first, *inner[:-1], last]), "The model as a network.")
 
 
-def _fuzzy(system: FuzzySystem) -> list[Layer]:
+def _fuzzy(system: FuzzySystem) -> list[Column]:
     """Every layer after the inputs."""
     terms = [(i, k) for i, signal in enumerate(system.inputs) for k in range(len(signal.terms))]
     sets = [(i, k) for i, signal in enumerate(system.outputs) for k in range(len(signal.terms))]
@@ -83,10 +85,10 @@ def _fuzzy(system: FuzzySystem) -> list[Layer]:
     concludes = {(r.rule, set_at[then.output, then.term]) for r in rows for then in r.then.values()}
     is_sugeno = all(output.is_sugeno for output in system.outputs)
     return [
-        Layer("terms", len(terms), {(i, n) for (i, _), n in term_at.items()}),
-        Layer("rules", len(system.rules), tests),
-        Layer("consequents" if is_sugeno else "output terms", len(sets), concludes),
-        Layer("outputs", len(system.outputs), {(n, i) for (i, _), n in set_at.items()}),
+        Column("terms", len(terms), {(i, n) for (i, _), n in term_at.items()}),
+        Column("rules", len(system.rules), tests),
+        Column("consequents" if is_sugeno else "output terms", len(sets), concludes),
+        Column("outputs", len(system.outputs), {(n, i) for (i, _), n in set_at.items()}),
     ]
 
 
@@ -100,35 +102,35 @@ def of_network(model: FuzzyNetwork) -> Drawing:
         read = {(starts[h.input] + k, n) for n, m in modules for h in m.halves for k in h.lines}
         given = {(n, m.first + k) for n, m in modules for k in range(len(m.thresholds))}
         layers = [
-            Layer("samples" if model.samples else "terms", starts[-1], lines),
-            Layer("rule modules", len(modules), read),
-            Layer("levels", stage.neurons, given),
+            Column("samples" if model.samples else "terms", starts[-1], lines),
+            Column("rule modules", len(modules), read),
+            Column("levels", stage.neurons, given),
         ]
     if model.fused:
         inputs, variables = range(len(model.inputs)), range(len(model.system.inputs))
         links = {(i, k) for i in inputs for k in variables if k == i or k not in inputs}
-        layers.insert(0, Layer("with fused", len(variables), links))
+        layers.insert(0, Column("with fused", len(variables), links))
     if isinstance(head.defuzzifier, Perceptron):
-        layers += [Layer("sigmoids", len(each.biases)) for each in head.defuzzifier.layers[:-1]]
-    return as_network(model, [*layers, Layer("outputs", len(model.outputs))])
+        layers += [Column("sigmoids", len(each.biases)) for each in head.defuzzifier.layers[:-1]]
+    return as_network(model, [*layers, Column("outputs", len(model.outputs))])
 
 
 def of_clusters(model: ClusterNetworks) -> Drawing:
     """The rules' networks stand side by side. A shallower one has no node in the last layers."""
-    layers: list[Layer] = []
+    layers: list[Column] = []
     before: list[range] = []
     for depth in range(deepest := max(len(network.layers) for network in model.memberships)):
         sizes = [sum(len(a.biases) for a in n.layers[depth : depth + 1]) for n in model.memberships]
         nodes = [range(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
         links = {link for pair in zip(before, nodes, strict=False) for link in product(*pair)}
         layers.append(
-            Layer("memberships" if depth == deepest - 1 else "sigmoids", sum(sizes), links)
+            Column("memberships" if depth == deepest - 1 else "sigmoids", sum(sizes), links)
         )
         before = nodes
-    return as_network(model, [*layers, Layer("outputs", len(model.outputs))])
+    return as_network(model, [*layers, Column("outputs", len(model.outputs))])
 
 
-def _layers(layers: list[Layer]) -> Figure:
+def _layers(layers: list[Column]) -> Figure:
     layers = [layer for layer in layers if layer.count]
     shown = [min(layer.count, _MOST_NODES) for layer in layers]
     height = 1.5 + 0.14 * max(shown)
@@ -153,7 +155,7 @@ def _layers(layers: list[Layer]) -> Figure:
     return figure
 
 
-def _grouped(earlier: Layer, layer: Layer) -> list[tuple[int, int]]:
+def _grouped(earlier: Column, layer: Column) -> list[tuple[int, int]]:
     """The links between dots. In a large layer, a dot stands for several neighbouring nodes."""
     m, n = (min(each.count, _MOST_NODES) for each in (earlier, layer))
     if not layer.links:

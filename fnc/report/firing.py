@@ -27,7 +27,7 @@ _WEAKEST = 1e-3
 
 
 @dataclass(frozen=True)
-class Firing:
+class FiringProgram:
     """Output word i is -log2 of the strength of rule `rules[i]`, times `unit`; or else `zero`."""
 
     source: Source
@@ -36,7 +36,7 @@ class Firing:
     zero: int
 
 
-def firing_program(system: FuzzySystem, ports: tuple[Port, ...]) -> Firing:
+def firing_program(system: FuzzySystem, ports: tuple[Port, ...]) -> FiringProgram:
     """It takes the codes of these ports."""
     b, outputs = Builder(), system.outputs
     survey = Survey(tuple(output.range for output in outputs), (_WEAKEST,) * len(outputs))
@@ -47,7 +47,9 @@ def firing_program(system: FuzzySystem, ports: tuple[Port, ...]) -> Firing:
         context = Context(b, plan, flags)
         values = with_fused(context, system, inputs, fields := fields_of(system))
         grades, rules = _RuleLowering(context, system, values, fields).lower_rules()
-    return Firing(Source(*simplified(b.program()), "firing"), rules, 2**grades.point, grades.top)
+    return FiringProgram(
+        Source(*simplified(b.program()), "firing"), rules, 2**grades.point, grades.top
+    )
 
 
 def _code(b: Builder, port: Port) -> Ref:

@@ -60,7 +60,7 @@ def rule_table(system: FuzzySystem) -> Table:
         * has_values
         for number, rule in enumerate(system.rules, 1)
     )
-    head = ["", "Rule", *["Value"] * has_values]
+    head = ["", "Rule", "Value"] if has_values else ["", "Rule"]
     return bounded(f"The rules of {shortened(system.name)}", head, rows)
 
 

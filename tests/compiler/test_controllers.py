@@ -6,7 +6,7 @@ import pytest
 import fnc
 from fnc import control
 from fnc.compiler.accuracy.sizing import size
-from fnc.compiler.lower.dynamic.learning import Learning
+from fnc.compiler.lower.dynamic.learning import WeightUpdates
 from fnc.compiler.lower.dynamic.memory import Memory
 from fnc.control import Running
 from tests.control.cases import PORTS, Fixed, line, plane, wander
@@ -128,8 +128,8 @@ def test_a_fault_in_a_slow_state_is_seen(monkeypatch):
 
 
 def test_a_fault_in_learning_is_seen(monkeypatch):
-    right = Learning.update
-    monkeypatch.setattr(Learning, "update", lambda m, b: right(m, b.replace(rate=0)))
+    right = WeightUpdates.update
+    monkeypatch.setattr(WeightUpdates, "update", lambda m, b: right(m, b.replace(rate=0)))
     with pytest.raises(fnc.VerificationError, match="the state of 'command"):
         size(control.neuron_pid(PORTS, 1, learning_rates=(1e-3,) * 3), 0.001)
 

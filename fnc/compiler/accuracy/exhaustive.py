@@ -61,7 +61,7 @@ def worst_of(judge: Judge, codes: Ints, results: Ints) -> Errors:
     """
     expected = judge.expected(codes)
     given = to_values(judge.outputs, results[:, : len(judge.outputs)])
-    left = np.array(judge.gauge.outside(given, expected, expected).T, order="C")
+    left = np.array(judge.gauge.errors(given, expected).T, order="C")
     found: list[Errors] = []
     worst = np.full((len(left), 1), -1.0)
     while (left > worst).any():

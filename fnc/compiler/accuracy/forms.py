@@ -23,7 +23,7 @@ from fnc.models.neural.table import MAX_TABLE_INPUTS, DecisionTable
 
 _SLOW = 1500  # operations for each output: about a millisecond on an Uno
 _SMALL_TABLE, _LARGE_TABLE = 5000, 24_000  # bytes
-_HASTE = 8
+_SPEED_WEIGHT = 8  # far enough from 1 that the tables come out differently
 _WIDE_COST = 3  # of an operation on 32-bit words, against one on 16
 _AUDITS = 4  # of one form; each miss that they find is mended before the next
 
@@ -125,8 +125,10 @@ def _others(usual: Form, model: Model, tolerance: float) -> Iterator[Form]:
         rules = usual
         if usual.label != model.label:
             yield (rules := Form.of(model.label, model, tolerance))
-        for haste, aim in ((_HASTE, "speed"), (1 / _HASTE, "size")):
-            yield Form.of(f"{model.label}, tuned for {aim}", model, tolerance, haste=haste)
+        for speed_weight, aim in ((_SPEED_WEIGHT, "speed"), (1 / _SPEED_WEIGHT, "size")):
+            yield Form.of(
+                f"{model.label}, tuned for {aim}", model, tolerance, speed_weight=speed_weight
+            )
         if table := _table(rules, tolerance, _LARGE_TABLE):
             yield table
 

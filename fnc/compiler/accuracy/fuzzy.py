@@ -7,7 +7,8 @@ from functools import lru_cache
 import numpy as np
 
 from fnc.base.arrays import Bools, Floats, Ints
-from fnc.compiler.accuracy.study import RIM, TIE, UNDEFINED, Gauge, Study
+from fnc.compiler.accuracy.gauge import Gauge
+from fnc.compiler.accuracy.study import RIM, TIE, UNDEFINED, Study
 from fnc.compiler.lower.plan import Plan, Survey
 from fnc.compiler.ports import STEPS
 from fnc.models import inference
@@ -63,7 +64,7 @@ class FuzzyStudy(Study):
         # wide words tell every such case apart.
         terms = [term for signal in self.model.inputs for term in signal.terms]
         has_maxima = any(output.takes_maxima for output in self.model.outputs)
-        if has_maxima and all(map(is_piecewise_linear, terms)) and narrow.haste <= 1:
+        if has_maxima and all(map(is_piecewise_linear, terms)) and narrow.speed_weight <= 1:
             yield replace(plain[-1], exact_grades=True)
         yield replace(narrow, lean=True)
         both = [each for plan in plain for each in (plan, replace(plan, logarithmic=True))]

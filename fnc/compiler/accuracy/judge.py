@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from fnc.base.arrays import Bools, Floats, Ints
-from fnc.compiler.accuracy.study import Gauge, Study
-from fnc.compiler.accuracy.vectors import have_failed, meant_by, to_values
+from fnc.compiler.accuracy.gauge import Gauge
+from fnc.compiler.accuracy.study import Study
+from fnc.compiler.accuracy.vectors import climb_codes, have_failed, meant_by, to_values
 from fnc.compiler.lower.interface import Lowered
 from fnc.compiler.ports import INPUT_FAULT
-from fnc.models.search import climb
 from fnc.models.signals import HasPorts
 
 MOST_JUMPS = 0.01  # of random points. Jumps are thin; excuses over a wide area would hide a fault
@@ -68,14 +68,13 @@ class Judge:
     def errors(self, codes: Ints, results: Ints, expected: Floats | None = None) -> Errors:
         expected = self.expected(codes) if expected is None else expected
         given = to_values(self.outputs, results[:, : len(self.outputs)])
-        errors = self.gauge.outside(given, expected, expected)
+        errors = self.gauge.errors(given, expected)
         errors[have_failed(self.inputs, codes)] = 0
-        jumps = np.zeros(errors.shape, np.int64)
-        is_large = errors > self.gauge.tolerance / 2
-        rows = np.flatnonzero(is_large.any(axis=1))
-        if 0 < len(rows) <= max(_MOST_PROBED, len(codes) // 8):
-            x = meant_by(self.inputs, codes[rows])
-            jumps[rows] = self.study.jumps(x, given[rows], self.gauge) * is_large[rows]
+
+        def jumps_at(rows: Ints) -> Ints:
+            return self.study.jumps(meant_by(self.inputs, codes[rows]), given[rows], self.gauge)
+
+        jumps = self.gauge.excuses(errors, jumps_at, max(_MOST_PROBED, len(codes) // 8))
         is_unsafe = unsafe(self.study.model, self.lowered, codes, results)
         return Errors(codes, np.select([is_unsafe, jumps > 0], [UNSAFE, 0], errors), jumps)
 
@@ -85,11 +84,9 @@ class Judge:
         """Climb from the worst known points, and return the worst that were seen."""
         seen = [known.worst()]
 
-        def score(points: Floats) -> Floats:
-            codes = np.rint(points).astype(np.int64)
+        def score(codes: Ints) -> Floats:
             seen.append(self.errors(codes, run(codes)))
             return seen[-1].errors.max(axis=1)
 
-        low, high = np.array([port.working_codes for port in self.inputs]).T
-        climb(score, seen[0].codes.astype(float), low, high, rounds, rng)
+        climb_codes(score, seen[0].codes, self.inputs, rounds, rng)
         return Errors.joined(seen).worst()

@@ -9,8 +9,10 @@ import numpy as np
 from fnc.base.arrays import Floats, Ints
 from fnc.base.errors import VerificationError
 from fnc.compiler.accuracy.fuzzy import FuzzyStudy
+from fnc.compiler.accuracy.gauge import Gauge
 from fnc.compiler.accuracy.kinds import study_of
-from fnc.compiler.accuracy.study import RIM, TIE, Gauge, Study
+from fnc.compiler.accuracy.study import RIM, TIE, Study
+from fnc.compiler.accuracy.vectors import spelled
 from fnc.compiler.ir.expressions import Const
 from fnc.compiler.lower.interface import input_ports
 from fnc.compiler.lower.neural.table import entry_bytes, grid_for
@@ -85,8 +87,9 @@ class NetworkStudy(Study):
             for head, own, output in zip(self.model.heads, levels, outputs, strict=True)
         ]
         sides = np.column_stack(answers), np.tile(list(map(default_value, outputs)), (len(x), 1))
-        errors = [gauge.outside(given, side, side) for side in map(gauge.delivered, sides)]
-        jumps = RIM * (np.column_stack(at_rim) & (np.minimum(*errors) <= 0.8 * gauge.tolerance))
+        errors = [gauge.errors(given, side) for side in map(gauge.delivered, sides)]
+        is_either = np.minimum(*errors) <= 0.8 * gauge.tolerance
+        jumps = np.where(np.column_stack(at_rim) & is_either, RIM, 0)
         for k, head in enumerate(self.model.heads):
             if isinstance(head.defuzzifier, ClassicalDefuzzifier):
                 system = head.defuzzifier.system
@@ -125,7 +128,7 @@ class TableStudy(Study):
         model, ports = self.model, input_ports(self.model)
         grid = grid_for(model, [Quantity.of_port(Const(0), port) for port in ports], narrow)
         if grid.error > narrow.tolerance / 3 / len(ports):
-            at = ", ".join(f"{p.name} = {x:.6g}" for p, x in zip(ports, grid.worst_at, strict=True))
+            at = spelled(ports, grid.worst_at)
             size = " × ".join(str(len(knots)) for knots in grid.knots)
             raise VerificationError(
                 f"'{model.name}' cannot meet a tolerance of {100 * narrow.tolerance:g}% as a table "

@@ -11,7 +11,7 @@ from fnc.base.progress import Task
 from fnc.compiler.accuracy.kinds import study_of
 from fnc.compiler.accuracy.study import Miss, Sized
 from fnc.compiler.accuracy.trials import ROOM, Trial, Trials
-from fnc.compiler.accuracy.vectors import meant_by
+from fnc.compiler.accuracy.vectors import place_of
 from fnc.compiler.ir.simplify import simplified
 from fnc.compiler.lower.plan import Plan
 from fnc.models.kinds import Model
@@ -27,7 +27,7 @@ def size(
     misses: Sequence[Miss] = (),
     *,
     tabulated: bool = False,
-    haste: float = 1,
+    speed_weight: float = 1,
 ) -> Sized:
     """`tolerance` is a fraction. The same model and misses always give the same program."""
     study = study_of(model)
@@ -36,8 +36,10 @@ def size(
     with Task("choosing widths") as task:
         trials = Trials(study, tolerance, misses)
         # What a looser tolerance saves in flash is spent on speed.
-        haste *= max(100 * tolerance / TOLERANCE, 1) ** 0.5
-        narrow = Plan(trials.survey, tolerance, tolerance, tabulated=tabulated, haste=haste)
+        speed_weight *= max(100 * tolerance / TOLERANCE, 1) ** 0.5
+        narrow = Plan(
+            trials.survey, tolerance, tolerance, tabulated=tabulated, speed_weight=speed_weight
+        )
         trial = _Search(trials, task).best(narrow)
     program, proof = simplified(trial.lowered.program)
     return Sized(replace(trial.lowered, program=program), proof, trial.plan)
@@ -101,12 +103,11 @@ class _Search:
         if nearest is None:
             return f"{start}: its tables would be too large. A looser --tolerance would help"
         output = model.outputs[int(nearest.misses.argmax())]
-        worst = meant_by(ports, nearest.errors.codes[:1])[0]
-        at = ", ".join(f"{port.name} = {x:.6g}" for port, x in zip(ports, worst, strict=True))
+        at = place_of(ports, nearest.errors.codes[0])
         error = 100 * nearest.errors.errors.max()
-        doubt = ", too near to be sure of" * bool(error < 100 * self.tolerance)
+        remark = ", too near to be sure of" if error < 100 * self.tolerance else ""
         return (
-            f"{start}: at best, '{output.name}' is off by {error:.2g}% at {at}{doubt}. "
+            f"{start}: at best, '{output.name}' is off by {error:.2g}% at {at}{remark}. "
             "What would help: a looser --tolerance, a range for that output that matches "
             "what it reaches, wider terms near that input, or --centroid N for an exact universe"
         )

@@ -7,14 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from fnc.base.arrays import Floats, Ints
+from fnc.compiler.accuracy.gauge import Gauge
 from fnc.compiler.ir.proof import Proof
 from fnc.compiler.lower.interface import Lowered
 from fnc.compiler.lower.plan import WIDE, Plan, Survey
-from fnc.compiler.ports import Port
 from fnc.models.kinds import Model
 from fnc.models.probes import lattice
 from fnc.models.search import extremes
-from fnc.models.signals import HasPorts
 
 JUMPS = (
     "",
@@ -99,37 +98,6 @@ class Study:
     def monotone_outputs(self) -> list[int]:
         return []
 
-    def jumps(self, x: Floats, given: Floats, gauge: "Gauge") -> Ints:
+    def jumps(self, x: Floats, given: Floats, gauge: Gauge) -> Ints:
         """For each given value, the index in JUMPS of what excuses it."""
         return np.zeros(given.shape, np.int64)
-
-
-class Gauge:
-    """Measures errors as the tolerance defines them."""
-
-    def __init__(self, model: HasPorts, ports: tuple[Port, ...], tolerance: float) -> None:
-        self.ports, self.tolerance = ports, tolerance
-        self.middles, self.spans = np.array([(o.middle, o.span) for o in model.outputs]).T
-
-    def scales(self, values: Floats) -> Floats:
-        """What the tolerance is a share of: the span, or the distance from its middle."""
-        return np.maximum(self.spans, np.abs(values - self.middles))
-
-    def delivered(self, values: Floats) -> Floats:
-        """C has no NaN, and a port that the user states ends where its counts do."""
-        ends = [(port.min, port.max) if port.stated else (-np.inf, np.inf) for port in self.ports]
-        return np.where(np.isnan(values), self.middles, values).clip(*np.array(ends).T)
-
-    def whole_error(self, given: Floats, expected: Floats, judged: float) -> float:
-        """The worst error with nothing taken off for a stated port's rounding.
-
-        Whatever is further outside than the worst `judged` error lies at a jump.
-        """
-        gaps = np.abs(given - expected) / self.scales(expected)
-        return float(gaps[self.outside(given, expected, expected) <= judged].max(initial=judged))
-
-    def outside(self, given: Floats, low: Floats, high: Floats) -> Floats:
-        """How far values lie outside bounds, beyond the half count of a stated port."""
-        half_counts = [abs(port.scale) / 2 * port.stated for port in self.ports]
-        nearest = given.clip(low, high)
-        return np.maximum(np.abs(given - nearest) - half_counts, 0) / self.scales(nearest)

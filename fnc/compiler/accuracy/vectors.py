@@ -1,6 +1,6 @@
 """The input codes that a program is tried on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import prod
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from fnc.base.arrays import Bools, Floats, Ints
 from fnc.compiler.ports import Port
 from fnc.models.probes import lattice
+from fnc.models.search import climb
 
 
 def to_codes(ports: Sequence[Port], values: Floats) -> Ints:
@@ -107,3 +108,28 @@ def special_codes(
     ]
     sound = np.concatenate(parts).clip(*np.array([port.sound_codes for port in ports]).T)
     return np.concatenate([sound.astype(np.int64), fault_codes(ports)])
+
+
+def spelled(ports: Sequence[Port], values: Iterable[float]) -> str:
+    """A point, for a message."""
+    return ", ".join(f"{port.name} = {x:.6g}" for port, x in zip(ports, values, strict=True))
+
+
+def place_of(ports: Sequence[Port], codes: Ints) -> str:
+    return spelled(ports, meant_by(ports, codes[None])[0])
+
+
+def climb_codes(
+    score: Callable[[Ints], Floats],
+    starts: Ints,
+    ports: Sequence[Port],
+    rounds: int,
+    rng: np.random.Generator,
+) -> Ints:
+    """From each start, the working codes with the highest score that a search finds."""
+
+    def nearest(points: Floats) -> Ints:
+        return np.rint(points).astype(np.int64)
+
+    low, high = np.array([port.working_codes for port in ports]).T
+    return nearest(climb(lambda x: score(nearest(x)), starts.astype(float), low, high, rounds, rng))

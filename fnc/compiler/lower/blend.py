@@ -44,7 +44,9 @@ def can_blend(system: FuzzySystem, rows: list[Row]) -> bool:
     )
 
 
-def shares_of(b: Builder, window: Window, bits: int, accuracy: float, haste: float) -> Shares:
+def shares_of(
+    b: Builder, window: Window, bits: int, accuracy: float, speed_weight: float
+) -> Shares:
     axis, unit = window.axis, 2**bits - 1
     b.comment(f"{axis.signal.name}: {', '.join(map(axis.label, axis.literals))}")
     count = max(window.width - 1, 1)
@@ -66,7 +68,11 @@ def shares_of(b: Builder, window: Window, bits: int, accuracy: float, haste: flo
     else:
         note = f"The shares of the terms of {axis.signal.name}"
         first = window.read(
-            b, window.fit(sample, unit, keeps_zeros=False, haste=haste), note, into, count
+            b,
+            window.fit(sample, unit, keeps_zeros=False, speed_weight=speed_weight),
+            note,
+            into,
+            count,
         )
     return Shares(window, first, into, unit, _covered(b, window))
 
@@ -139,7 +145,7 @@ def _blend_in_place(
         count //= width
         if width > 1:
             b.comment(f"Along {shares.window.axis.signal.name}.")
-        for i in b.each("i", count * (width > 1), unrolled or count <= 4):
+        for i in b.each("i", count if width > 1 else 0, unrolled or count <= 4):
             mean: Expr = value[i * width]
             if width <= 3:
                 for j in range(1, width):

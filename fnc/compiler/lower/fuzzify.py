@@ -37,8 +37,8 @@ class AllGrades:
 class Fuzzifier:
     """`weakest` is the least that any output's strongest rule can be."""
 
-    def __init__(self, b: Builder, grades: Grades, weakest: float, haste: float = 1) -> None:
-        self.b, self.grades, self.weakest, self.haste = b, grades, weakest, haste
+    def __init__(self, b: Builder, grades: Grades, weakest: float, speed_weight: float = 1) -> None:
+        self.b, self.grades, self.weakest, self.speed_weight = b, grades, weakest, speed_weight
 
     def window(self, axis: Axis) -> Window:
         return window_of(axis, self.grades.accuracy * self.weakest / 8)
@@ -110,7 +110,9 @@ class Fuzzifier:
         def sample(positions: Ints) -> tuple[Floats, Floats]:
             return self._target(self.grades, window.logs(positions))
 
-        return window.fit(sample, self.grades.top, self._keeps_zeros(window.axis), self.haste)
+        return window.fit(
+            sample, self.grades.top, self._keeps_zeros(window.axis), self.speed_weight
+        )
 
     def _fit_apart(self, axis: Axis, grades: Grades) -> Fit:
         def curve(one: Axis) -> Curve:

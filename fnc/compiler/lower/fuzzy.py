@@ -99,7 +99,7 @@ class FuzzyLowering:
     def _strengths(self, grades: Grades) -> Strengths:
         b, fuzzifier = (
             self.b,
-            Fuzzifier(self.b, grades, min(self.plan.survey.weakest), self.plan.haste),
+            Fuzzifier(self.b, grades, min(self.plan.survey.weakest), self.plan.speed_weight),
         )
         cells = grid_of(self.rows) if isinstance(grades, Fractions) else None
         if cells and prod(len(axis.literals) for axis in self.axes) <= _SPARSEST_GRID * len(cells):
@@ -128,7 +128,8 @@ class FuzzyLowering:
         windows = [window_of(axis, accuracy / 8) for axis in self.axes]
         with b.stage("fuzzify", _FUZZIFY):
             shares = [
-                blend.shares_of(b, window, bits, accuracy, self.plan.haste) for window in windows
+                blend.shares_of(b, window, bits, accuracy, self.plan.speed_weight)
+                for window in windows
             ]
         self.context.stages += shares
         rows, strides = cells_in_order(windows, grid_of(self.rows) or {})

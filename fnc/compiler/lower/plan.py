@@ -27,7 +27,7 @@ class Plan:
     lean: bool = False  # sums and tables give up some digits, for speed
     exact_grades: bool = False  # grades to the last bit, whatever the accuracy
     tabulated: bool = False  # a table of the outputs in place of the rules; for one input
-    haste: float = 1  # how much flash a saving in time is worth, against the usual
+    speed_weight: float = 1  # how much flash a saving in time is worth, against the usual
     wide_outputs: frozenset[int] = frozenset()
     trims: tuple[int, ...] = ()  # counts added to each output, to make zero give zero
 

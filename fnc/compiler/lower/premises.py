@@ -102,7 +102,7 @@ def _premise(condition: Condition, negated: bool) -> Premise:
     if isinstance(condition, Not):
         return _premise(condition.part, not negated)
     if isinstance(condition, Is):
-        hedges = ("not",) * negated + condition.hedges
+        hedges = ("not", *condition.hedges) if negated else condition.hedges
         return Literal(condition.variable, condition.term, hedges, condition.of_output)
     norm = DUAL[condition.norm] if negated else condition.norm
     parts: list[Premise] = []

@@ -37,7 +37,9 @@ class PlainTotals(_Totals):
         areas = np.array([piece.per_level(trial)[0] * trial for piece in pieces])
         unit = min(_LARGEST / np.abs(areas).max(), 2 * _LARGEST / np.maximum(areas[:, -1], 0).sum())
         curves = [self._curve(piece, 0.99 * unit) for piece in pieces]
-        fit = best_fit(curves, self.grades.top, (-_LARGEST, _LARGEST), uses=5 * self.out.plan.haste)
+        fit = best_fit(
+            curves, self.grades.top, (-_LARGEST, _LARGEST), uses=5 * self.out.plan.speed_weight
+        )
         note = f"{self.out.output.name}: area and moment of each {what}"
         self.lookup = Lookup(self.b, self.out.field, note, fit, labels)
         self.area, self.moment = self.b.let("area", 0), self.b.let("moment", 0)
@@ -82,7 +84,9 @@ class RelativeTotals(_Totals):
         trial = self._levels(codes.astype(np.int64))
         unit = largest / max(piece.per_level(trial)[0].max() for piece in pieces)
         curves = [self._curve(piece, unit) for piece in pieces]
-        fit = best_fit(curves, grades.top, (-largest, largest), uses=min(count, 5) * out.plan.haste)
+        fit = best_fit(
+            curves, grades.top, (-largest, largest), uses=min(count, 5) * out.plan.speed_weight
+        )
         note = f"{out.output.name}: area / level, and centre, of each {what}"
         self.lookup = Lookup(b, out.field, note, fit, labels)
         self.weigh = grades.weigher(strongest, out.weakest)

@@ -87,10 +87,10 @@ class Window:
         sample: Callable[[Ints], tuple[Floats, Floats]],
         unit: int,
         keeps_zeros: bool,
-        haste: float,
+        speed_weight: float,
     ) -> Fit:
         curve = Curve(sample, self.axis.corners, self.starts[1:].tolist(), keeps_zeros)
-        return best_fit([curve], self.axis.value.steps, (0, unit), haste)
+        return best_fit([curve], self.axis.value.steps, (0, unit), speed_weight)
 
     def read(self, b: Builder, fit: Fit, note: str, into: Ref, count: int) -> Expr:
         """Emit the look-up of `count` columns, and return the first literal of the window."""

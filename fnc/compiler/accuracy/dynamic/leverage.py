@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fnc.base.arrays import Floats
-from fnc.compiler.accuracy.dynamic.moments import Layout, Moments, Outcome
+from fnc.compiler.accuracy.dynamic.moments import Moments, StateMap, StepResult
 from fnc.compiler.ports import STEPS
 from fnc.models.dynamic.blocks import Static
 from fnc.models.dynamic.stepping import Step
@@ -20,14 +20,14 @@ class Leverage:
     input_rounding: float  # the error after a step, if the block's inputs have 15 bits
 
 
-def leverage(layout: Layout, runs: list[Moments], block: Static) -> Leverage:
-    gains = np.hstack([_gains(layout, moments, block) for moments in runs])
+def leverage(state_map: StateMap, runs: list[Moments], block: Static) -> Leverage:
+    gains = np.hstack([_gains(state_map, moments, block) for moments in runs])
     gains[gains > _MOST_GAIN] = 0
     inputs, outputs = (float(part.sum(axis=0).max()) for part in np.split(gains, [len(block.of)]))
     return Leverage(outputs, inputs / (2 * STEPS))
 
 
-def nudged(layout: Layout, moments: Moments, block: Static, nudges: Floats) -> Outcome:
+def nudged(state_map: StateMap, moments: Moments, block: Static, nudges: Floats) -> StepResult:
     """The float steps, with these amounts added to a block's inputs and then to its outputs."""
 
     class Nudged(Step):
@@ -36,18 +36,18 @@ def nudged(layout: Layout, moments: Moments, block: Static, nudges: Floats) -> O
                 return super().static(given, x)
             return super().static(given, x + nudges[: x.shape[1]]) + nudges[x.shape[1] :]
 
-    return layout.expected(moments, Nudged)[0]
+    return state_map.expected(moments, Nudged)[0]
 
 
-def _gains(layout: Layout, moments: Moments, block: Static) -> Floats:
+def _gains(state_map: StateMap, moments: Moments, block: Static) -> Floats:
     """As (the block's inputs and then its outputs, steps)."""
-    plain = layout.expected(moments)[0]
-    spans = np.array([output.span for output in layout.wiring.model.outputs])
+    plain = state_map.expected(moments)[0]
+    spans = np.array([output.span for output in state_map.wiring.model.outputs])
     signals = (*block.model.inputs, *block.model.outputs)
 
     def gain(nudges: Floats) -> Floats:
-        moved = nudged(layout, moments, block, nudges)
-        gaps = [np.abs(moved.outputs - plain.outputs) / spans, layout.state_gaps(moved, plain)]
+        moved = nudged(state_map, moments, block, nudges)
+        gaps = [np.abs(moved.outputs - plain.outputs) / spans, state_map.state_gaps(moved, plain)]
         return np.column_stack(gaps).max(axis=1) / _NUDGE
 
     return np.array([gain(row) for row in np.diag([_NUDGE * signal.span for signal in signals])])

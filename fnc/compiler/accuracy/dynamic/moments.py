@@ -29,12 +29,12 @@ class Moments:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class StepResult:
     outputs: Floats
     after: Cells
 
 
-class Layout:
+class StateMap:
     """Where a model's state lies in a row of results."""
 
     def __init__(self, model: DynamicModel, lowered: Lowered) -> None:
@@ -43,7 +43,7 @@ class Layout:
         self._indices: dict[str, int] = {}  # the column of each ring's index
         self._places = self._find_cells()
 
-    def outcome(self, results: Ints) -> Outcome:
+    def outcome(self, results: Ints) -> StepResult:
         cells = {}
         for cell, (columns, (low, high)) in zip(self.cells, self._places, strict=True):
             codes = results[:, columns]
@@ -55,7 +55,7 @@ class Layout:
             share = (codes.clip(low, high) - low) / (high - low)
             cells[cell.key] = cell.extent[0] + share * cell.span
         ports = self.lowered.outputs
-        return Outcome(to_values(ports, results[:, : len(ports)]), cells)
+        return StepResult(to_values(ports, results[:, : len(ports)]), cells)
 
     def moments(self, cases: Ints, results: Ints) -> Moments:
         """`cases` ran from init. First steps begin from the float model's own first state."""
@@ -91,7 +91,7 @@ class Layout:
 
     def expected(
         self, moments: Moments, step: Callable[[Wiring, State, Floats], Step] = Step
-    ) -> tuple[Outcome, dict[str, Floats]]:
+    ) -> tuple[StepResult, dict[str, Floats]]:
         """What the float model does, and every signal on the way."""
         after = {key: np.empty_like(cell) for key, cell in moments.before.items()}
         values = {name: np.empty(len(moments.x)) for name in self.wiring.extents}
@@ -103,9 +103,9 @@ class Layout:
             for key, cell in state.cells.items():
                 after[key][rows] = cell
         outputs = np.column_stack([values[name] for name in self.wiring.outputs])
-        return Outcome(outputs, after), values
+        return StepResult(outputs, after), values
 
-    def state_gaps(self, first: Outcome, second: Outcome) -> Floats:
+    def state_gaps(self, first: StepResult, second: StepResult) -> Floats:
         """As (rows, cells), in shares of each cell's span."""
         return np.column_stack(
             [
@@ -122,7 +122,8 @@ class Layout:
             fields[variable.name] = column, variable.bounds or (0, 1)
             column += variable.size or 1
         names = field_names(self.wiring)
-        if not fields.keys() >= {*names.values(), *[WEIGHTS] * bool(self.wiring.weights)}:
+        needed = {*names.values(), WEIGHTS} if self.wiring.weights else {*names.values()}
+        if not fields.keys() >= needed:
             raise InputError("the program's state is not the model's; generate the folder again")
         self._indices = {
             owner: fields[name][0] for (owner, role), name in names.items() if role == "oldest"

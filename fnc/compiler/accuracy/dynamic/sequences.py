@@ -6,6 +6,7 @@ import numpy as np
 
 from fnc.base.arrays import Floats, Ints
 from fnc.compiler.accuracy.vectors import fault_codes, random_codes, to_codes
+from fnc.compiler.lower.interface import Lowered
 from fnc.compiler.ports import Port
 from fnc.compiler.reference import Reference
 
@@ -84,3 +85,12 @@ def _response(lead: Floats, rng: np.random.Generator) -> Floats:
     age = np.maximum(np.arange(_STRETCH) - rng.integers(1, 6), 0) / 2 ** rng.uniform(0, 5)
     left = np.exp(-age) * np.cos(age * rng.uniform(0, 3))
     return lead - np.convolve(np.diff(lead, prepend=lead[0]), left)[:_STRETCH]
+
+
+def cases_for(lowered: Lowered, codes: Ints, takes_over: bool = False) -> Ints:
+    """With `takes_over`, a controller with memory is now and then started from any outputs."""
+    if not lowered.program.has_memory:
+        return codes
+    if takes_over:
+        return with_handovers(codes, lowered.outputs)
+    return np.pad(codes, ((0, 0), (0, 1 + len(lowered.outputs))))

@@ -18,7 +18,7 @@ from fnc.compiler.accuracy.dynamic.sequences import (
 )
 from fnc.compiler.accuracy.dynamic.steps import StepErrors, StepJudge
 from fnc.compiler.accuracy.study import Miss, Sized, Sizer, Study
-from fnc.compiler.accuracy.vectors import meant_by, readings, to_values
+from fnc.compiler.accuracy.vectors import place_of, readings, to_values
 from fnc.compiler.ir.simplify import simplified
 from fnc.compiler.lower.dynamic.plan import DiagramPlan, SizedBlock
 from fnc.compiler.lower.interface import Lowered, anchors, input_ports, lower
@@ -115,9 +115,9 @@ class DynamicStudy(Study):
         run = free_run_error(self.model, lowered, calm, reference.run(calm)) or 0.0
 
         def leverages() -> list[Leverage]:
-            moments = [judge.layout.moments(*run) for run in runs]
-            moments += [judge.layout.running(*hard)] if statics else []
-            return [leverage(judge.layout, moments, block) for block in statics]
+            moments = [judge.state_map.moments(*run) for run in runs]
+            moments += [judge.state_map.running(*hard)] if statics else []
+            return [leverage(judge.state_map, moments, block) for block in statics]
 
         misses = errors.miss(plan.tolerance), run / plan.tolerance
         return _Trial(Sized(lowered, proof, plan), errors, *misses, leverages)
@@ -146,8 +146,7 @@ def free_run_error(
 def describe(errors: StepErrors, lowered: Lowered, tolerance: float) -> str:
     if errors.worst / tolerance < errors.miss(tolerance):
         return f"{errors.drifting} typically moves {errors.drift:.1%} more or less than it should"
-    values = meant_by(lowered.inputs, errors.inputs[None])[0]
-    at = ", ".join(f"{p.name} = {x:.6g}" for p, x in zip(lowered.inputs, values, strict=True))
+    at = place_of(lowered.inputs, errors.inputs)
     return f"{errors.place} is off by {100 * errors.worst:.2g}% after one step, at {at}"
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fnc.base.arrays import Floats, Ints
-from fnc.compiler.accuracy.dynamic.moments import Layout
+from fnc.compiler.accuracy.dynamic.moments import StateMap
 from fnc.compiler.accuracy.spots import offsets
 from fnc.models.dynamic.blocks import Static
 
@@ -13,14 +13,14 @@ _AROUND = 40  # steps near each target
 
 
 def steered(
-    layout: Layout, block: Static, targets: Floats, results: Ints, rng: np.random.Generator
+    state_map: StateMap, block: Static, targets: Floats, results: Ints, rng: np.random.Generator
 ) -> tuple[Ints, Ints]:
     """Input codes, and the results before them, that bring the block's inputs near each target.
 
     They begin from some of `results`. Each input and each cell of the state is one unknown, as a
     share of its extent, so a delay holds one value throughout.
     """
-    ports, spans = layout.lowered.inputs, [signal.span for signal in block.model.inputs]
+    ports, spans = state_map.lowered.inputs, [signal.span for signal in block.model.inputs]
     low, high = np.array([port.working_codes for port in ports]).T
     bases = results[rng.integers(len(results), size=len(targets))]
 
@@ -29,15 +29,15 @@ def steered(
         of_inputs, of_cells = np.hsplit(shares.clip(0, 1), [len(ports)])
         earlier = np.tile(bases, (len(shares) // len(bases), 1))
         codes = np.rint(low + of_inputs * (high - low)).astype(np.int64)
-        return codes, layout.with_cells(earlier, of_cells)
+        return codes, state_map.with_cells(earlier, of_cells)
 
     def gaps(shares: Floats) -> Floats:
-        moments = layout.running(*step_of(shares.reshape(-1, shares.shape[-1])))
-        values = layout.expected(moments)[1]
+        moments = state_map.running(*step_of(shares.reshape(-1, shares.shape[-1])))
+        values = state_map.expected(moments)[1]
         read = np.column_stack([values[name] for name in block.of])
         return (read.reshape(-1, *targets.shape) - targets) / spans
 
-    shares = np.column_stack([np.full((len(bases), len(ports)), 0.5), layout.cell_shares(bases)])
+    shares = np.column_stack([np.full((len(bases), len(ports)), 0.5), state_map.cell_shares(bases)])
     nudges = np.eye(1 + shares.shape[1], shares.shape[1], k=-1)[:, None]
     matters = np.zeros(shares.shape, bool)
     for _ in range(_ITERATIONS):

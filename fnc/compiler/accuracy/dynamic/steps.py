@@ -12,19 +12,18 @@ import numpy as np
 
 from fnc.base.arrays import Bools, Floats, Ints
 from fnc.compiler.accuracy.dynamic.leverage import nudged
-from fnc.compiler.accuracy.dynamic.moments import Cells, Layout, Moments, Outcome
+from fnc.compiler.accuracy.dynamic.moments import Cells, Moments, StateMap, StepResult
 from fnc.compiler.accuracy.dynamic.steering import steered
+from fnc.compiler.accuracy.gauge import Gauge
 from fnc.compiler.accuracy.judge import UNSAFE, unsafe
 from fnc.compiler.accuracy.kinds import study_of
-from fnc.compiler.accuracy.study import Gauge
-from fnc.compiler.accuracy.vectors import have_failed
+from fnc.compiler.accuracy.vectors import climb_codes, have_failed
 from fnc.compiler.lower.interface import Lowered
 from fnc.compiler.ports import STEPS
 from fnc.compiler.reference import Reference
 from fnc.models.dynamic import DynamicModel
 from fnc.models.dynamic.blocks import Static, Switch
 from fnc.models.dynamic.wiring import RUNNING, Cell
-from fnc.models.search import climb
 
 MOST_DRIFT = 20  # tolerances, by which the moves of a field may typically be off
 _CLEAR_MOVE = 2**-22  # of a field's extent; smaller moves are mostly rounding
@@ -49,8 +48,8 @@ class StepErrors:
 
 class StepJudge:
     def __init__(self, model: DynamicModel, lowered: Lowered, tolerance: float) -> None:
-        self.layout, self.lowered = Layout(model, lowered), lowered
-        self.wiring, self.cells = self.layout.wiring, self.layout.cells
+        self.state_map, self.lowered = StateMap(model, lowered), lowered
+        self.wiring, self.cells = self.state_map.wiring, self.state_map.cells
         self.gauge = Gauge(self.wiring.model, lowered.outputs, tolerance)
         self.reference = Reference(lowered.program)
         self._places = [f"'{port.name}'" for port in lowered.outputs]
@@ -61,7 +60,7 @@ class StepJudge:
         if fault := self._mishandled_fault(cases, results):
             return fault
         cases, results = self._without_faults(cases, results)
-        moments, given = self.layout.moments(cases, results), self.layout.outcome(results)
+        moments, given = self.state_map.moments(cases, results), self.state_map.outcome(results)
         errors, judged, expected = self._gaps(moments, given)
         rows = np.flatnonzero(judged & (moments.phases == RUNNING))
         states = moments.before, expected.after, given.after, self._slack(moments, expected)
@@ -78,7 +77,7 @@ class StepJudge:
         for block in (each for each in self.wiring.blocks if isinstance(each, Static)):
             for spots in study_of(block.model).spots():
                 targets = rng.permutation(spots)[:_TARGETS]
-                steps.append(steered(self.layout, block, targets, running, rng))
+                steps.append(steered(self.state_map, block, targets, running, rng))
         return np.concatenate([codes for codes, _ in steps]), np.concatenate([r for _, r in steps])
 
     def errors_from(self, codes: Ints, earlier: Ints, rng: np.random.Generator) -> StepErrors:
@@ -98,19 +97,17 @@ class StepJudge:
     def chip_error(self, cases: Ints, results: Ints, judged: float) -> float:
         """The worst error with the outputs' rounding, where `judged` is the worst without."""
         cases, results = self._without_faults(cases, results)
-        expected = self.layout.expected(self.layout.moments(cases, results))[0]
-        given = self.layout.outcome(results)
+        expected = self.state_map.expected(self.state_map.moments(cases, results))[0]
+        given = self.state_map.outcome(results)
         return self.gauge.whole_error(given.outputs, expected.outputs, judged)
 
     def input_rounding(self, cases: Ints, results: Ints, rng: np.random.Generator) -> float:
-        """How far half a code on each input moves a float step: a quantile, to leave out jumps."""
-        moments = self.layout.moments(*self._without_faults(cases, results))
-        halves = rng.choice([-0.5, 0.5], moments.x.shape) * [p.scale for p in self.lowered.inputs]
-        here, nearby = (
-            self.layout.expected(each)[0].outputs
-            for each in (moments, replace(moments, x=moments.x + halves))
-        )
-        return float(np.quantile((np.abs(nearby - here) / self.gauge.spans).max(axis=1), 0.99))
+        moments = self.state_map.moments(*self._without_faults(cases, results))
+
+        def outputs(x: Floats) -> Floats:
+            return self.state_map.expected(replace(moments, x=x))[0].outputs
+
+        return self.gauge.input_rounding(outputs, moments.x, self.lowered.inputs, rng)
 
     def _mishandled_fault(self, cases: Ints, results: Ints) -> StepErrors | None:
         inputs, outputs = self.lowered.inputs, self.lowered.outputs
@@ -137,41 +134,45 @@ class StepJudge:
         sound[is_due, width:] = cases[latest[is_due], width:]
         return sound, results[kept]
 
-    def _gaps(self, moments: Moments, given: Outcome) -> tuple[Floats, Bools, Outcome]:
+    def _gaps(self, moments: Moments, given: StepResult) -> tuple[Floats, Bools, StepResult]:
         """The errors of the outputs and then of each cell, the rows judged, and the float step."""
-        expected, values = self.layout.expected(moments)
-        of_outputs = self.gauge.outside(given.outputs, expected.outputs, expected.outputs)
-        errors = np.column_stack([of_outputs, self.layout.state_gaps(given, expected)])
-        judged = errors.max(axis=1, initial=0) <= self.gauge.tolerance / 2
-        if len(large := np.flatnonzero(~judged)):
-            judged[large] = ~self._at_jump({name: each[large] for name, each in values.items()})
-        return errors * judged[:, None], judged, expected
+        expected, values = self.state_map.expected(moments)
+        of_outputs = self.gauge.errors(given.outputs, expected.outputs)
+        errors = np.column_stack([of_outputs, self.state_map.state_gaps(given, expected)])
 
-    def _slack(self, moments: Moments, expected: Outcome) -> Cells:
+        def jumps_at(rows: Ints) -> Bools:
+            return self._at_jump({name: each[rows] for name, each in values.items()})[:, None]
+
+        judged = self.gauge.excuses(errors, jumps_at).max(axis=1) == 0
+        return np.where(judged[:, None], errors, 0), judged, expected
+
+    def _slack(self, moments: Moments, expected: StepResult) -> Cells:
         """How far each cell may be off because static blocks use their own tolerance."""
         slack = {key: np.zeros_like(cell) for key, cell in expected.after.items()}
         for block in self.wiring.blocks:
             if isinstance(block, Static):
                 allowed = [self.gauge.tolerance * output.span for output in block.model.outputs]
-                moved = nudged(self.layout, moments, block, np.pad(allowed, (len(block.of), 0)))
+                moved = nudged(self.state_map, moments, block, np.pad(allowed, (len(block.of), 0)))
                 for key, cell in moved.after.items():
                     slack[key] += np.abs(cell - expected.after[key])
         return slack
 
     def _step(self, codes: Ints, earlier: Ints) -> Floats:
         results = self.reference.run_from(codes, earlier[:, len(self.lowered.outputs) + 1 :])
-        return self._gaps(self.layout.running(codes, earlier), self.layout.outcome(results))[0]
+        return self._gaps(self.state_map.running(codes, earlier), self.state_map.outcome(results))[
+            0
+        ]
 
     def _search(self, codes: Ints, earlier: Ints, rng: np.random.Generator) -> tuple[Ints, Floats]:
         """Climb over the inputs, from the same states. Returns the best, and their errors."""
 
-        def errors(points: Floats) -> Floats:
-            rows = np.arange(len(points)) % max(len(codes), 1)
-            return self._step(np.rint(points).astype(np.int64), earlier[rows])
+        def errors(tried: Ints) -> Floats:
+            return self._step(tried, earlier[np.arange(len(tried)) % max(len(codes), 1)])
 
-        low, high = np.array([port.working_codes for port in self.lowered.inputs]).T
-        best = climb(lambda x: errors(x).max(axis=1), codes.astype(float), low, high, _ROUNDS, rng)
-        return np.rint(best).astype(np.int64), errors(best)
+        best = climb_codes(
+            lambda x: errors(x).max(axis=1), codes, self.lowered.inputs, _ROUNDS, rng
+        )
+        return best, errors(best)
 
     def _at_jump(self, values: dict[str, Floats]) -> Bools:
         """Where a switch is at its threshold, or a static model jumps."""

@@ -11,7 +11,7 @@ from math import ceil, floor, log2
 from fnc.compiler.ir.builder import Builder
 from fnc.compiler.ir.expressions import Const, Expr, clamp, excess, rounded_shift
 from fnc.compiler.lower.quantity import Format, Quantity
-from fnc.models.dynamic.wiring import Extent
+from fnc.models.signals import Extent
 
 FINE = 29  # bits of a signal's magnitude: sums of a few still fit in 32
 

@@ -7,7 +7,7 @@ from fnc.base.names import identifier, identifiers
 from fnc.compiler.ir.expressions import Ref, clamp, distance, fraction, maximum, select
 from fnc.compiler.lower.context import Context
 from fnc.compiler.lower.dynamic.arithmetic import FINE, Arithmetic, bounds_in, fitting, stretched
-from fnc.compiler.lower.dynamic.learning import Learning
+from fnc.compiler.lower.dynamic.learning import WeightUpdates
 from fnc.compiler.lower.dynamic.memory import Memory
 from fnc.compiler.lower.dynamic.plan import DiagramPlan
 from fnc.compiler.lower.dynamic.state import StateStruct
@@ -52,7 +52,7 @@ class _Diagram:
         self.values: dict[str, Quantity] = {}
         self.now: dict[str, Quantity] = {}
         self.memory = Memory(self.state, self.math, self.values, self.now)
-        self.learning = Learning(self.state, self.math, self.values)
+        self.updates = WeightUpdates(self.state, self.math, self.values)
         self._waiting: list[Delay | Weight | RuleWeights] = []
 
     def lower(self, inputs: list[Quantity], fields: list[str]) -> list[tuple[Port, Ref]]:
@@ -83,10 +83,10 @@ class _Diagram:
             else:
                 self.b.comment(f"Learning: {block.name}")
                 with self.b.when(self.state.frozen.equals(0)):
-                    self.learning.update(block)
+                    self.updates.update(block)
 
     def _name(self, name: str, value: Quantity) -> None:
-        offset = f" + {value.format.offset:.6g}".replace("+ -", "- ") * bool(value.format.offset)
+        offset = f" + {value.format.offset:.6g}".replace("+ -", "- ") if value.format.offset else ""
         if not isinstance(value.code, Ref):
             note = f"code * {value.format.scale:.6g}{offset}"
             value = replace(value, code=self.b.let(identifier(name), value.code, note))
@@ -149,7 +149,7 @@ class _Diagram:
             case Integrator():
                 return self.memory.integrator(block)
         assert isinstance(block, Weight | RuleWeights)
-        return self.learning.read(block)
+        return self.updates.read(block)
 
     def _model(self, block: Static) -> list[Quantity]:
         sized, inputs = self.plan.blocks[block.name], []

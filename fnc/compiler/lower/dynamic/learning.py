@@ -16,7 +16,7 @@ _ALL = 2**16 - 1  # a whole share
 _WHOLE_RANGE = 2 ** (FINE + 1)
 
 
-class Learning:
+class WeightUpdates:
     def __init__(self, state: StateStruct, math: Arithmetic, values: dict[str, Quantity]) -> None:
         self.b, self.state, self.math, self.values = state.b, state, math, values
         self.formats = {cell.owner: weight_format(cell) for cell in state.wiring.weights}

@@ -10,7 +10,8 @@ from fnc.compiler.lower.dynamic.state import StateStruct
 from fnc.compiler.lower.quantity import Format, Quantity
 from fnc.models.dynamic.blocks import Delay, Filter, Integrator, nearest_zero
 from fnc.models.dynamic.stepping import smoothing
-from fnc.models.dynamic.wiring import AFTER_START, RUNNING, Extent
+from fnc.models.dynamic.wiring import AFTER_START, RUNNING
+from fnc.models.signals import Extent
 
 _MOST_BITS = 56
 

@@ -18,7 +18,7 @@ _KNOT_BYTES = 6  # its position and its gain
 
 
 @dataclass(frozen=True)
-class Grid:
+class DecisionGrid:
     """`error` is the most that interpolation along one input was seen to stray, as a share."""
 
     knots: list[Ints]  # positions, for each input
@@ -32,7 +32,7 @@ class GridMaker:
         self.model, self.inputs, self.cell_bytes = model, inputs, cell_bytes
         self.middles, self.spans = np.array([(o.middle, o.span) for o in model.outputs]).T
 
-    def even_grid(self, like: Grid) -> Grid:
+    def even_grid(self, like: DecisionGrid) -> DecisionGrid:
         """As many lines, evenly spaced, and on the terms' breakpoints if those are even too."""
         knots = []
         for signal, value, lines in zip(self.model.inputs, self.inputs, like.knots, strict=True):
@@ -46,7 +46,7 @@ class GridMaker:
             raise OutOfReachError
         return replace(like, knots=knots, values=self._values(knots))
 
-    def grid(self, allowed: float) -> Grid:
+    def grid(self, allowed: float) -> DecisionGrid:
         """Within `allowed` along each input or, with no room for that, as near as it gets."""
         knots, is_full = self._first_knots(), False
         while True:
@@ -58,7 +58,7 @@ class GridMaker:
                 for k in np.flatnonzero(errors > max(allowed, error / 3))
             ]
             if is_full or not cells:
-                return Grid(knots, self._values(knots), error, worst_at)
+                return DecisionGrid(knots, self._values(knots), error, worst_at)
             for _, axis, middle in sorted(cells):
                 finer = [*knots[:axis], np.union1d(knots[axis], [middle]), *knots[axis + 1 :]]
                 if is_full := self._bytes(finer) > self.model.most_bytes:

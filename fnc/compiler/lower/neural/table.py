@@ -7,7 +7,7 @@ from fnc.compiler.ir.builder import Builder
 from fnc.compiler.ir.expressions import Const, Expr, Ref, lerp
 from fnc.compiler.lower.context import Context
 from fnc.compiler.lower.mean import Answer
-from fnc.compiler.lower.neural.grid import Grid, GridMaker
+from fnc.compiler.lower.neural.grid import DecisionGrid, GridMaker
 from fnc.compiler.lower.outputs import OutputPlan, deliver
 from fnc.compiler.lower.plan import NARROW_VALUE, Plan
 from fnc.compiler.lower.quantity import Format, Quantity
@@ -24,7 +24,7 @@ def entry_bytes(plan: Plan, output: int) -> int:
     return 1 if plan.tolerance >= _BYTE_TOLERANCE else 2
 
 
-def grid_for(model: DecisionTable, inputs: list[Quantity], plan: Plan) -> Grid:
+def grid_for(model: DecisionTable, inputs: list[Quantity], plan: Plan) -> DecisionGrid:
     words = (entry_bytes(plan, k) for k in range(len(model.outputs)))
     # The errors along the inputs can add up, and rounding needs its share too.
     maker = GridMaker(model, inputs, sum(words))
