@@ -23,6 +23,8 @@ _FAR = 1000  # spans, or first errors: no transient of a stable loop goes so far
 _STEADY = 1.02  # a limit cycle's swing changes by less than this factor from window to window
 _DECAYING = 0.9  # a swing that falls by this factor in each window is dying out
 _GROWING = 1.5  # a steady drift doubles in each window, and an approach to a level does not
+_FEWEST_CROSSINGS = 2  # a window with fewer holds less than one swing
+_SLOWEST_LOOP = 2**22  # samples, past which no hold is doubled: that bounds the memory
 
 
 class Fate(Enum):
@@ -44,6 +46,7 @@ class Window(NamedTuple):
     travel: float  # of the output, from its least to its most
     swing: float  # the part of that which it goes both ways
     error: float  # the largest
+    crossings: int  # of the middle of its travel
     drifts: bool  # the output, or some part of the controller's state, moves only one way
 
 
@@ -103,7 +106,8 @@ def _window(output: Floats, level: float, states: Ints, span: float) -> Window:
     moves = np.diff(states, axis=0)
     winds = ((moves > 0).any(axis=0) != (moves < 0).any(axis=0)).any()
     creeps = travel > max(2 * swing, _STILL**2 * span)
-    return Window(travel, swing, np.abs(output - level).max(), bool(winds or creeps))
+    crossings = int(np.count_nonzero(np.diff(output > (output.min() + output.max()) / 2)))
+    return Window(travel, swing, np.abs(output - level).max(), crossings, bool(winds or creeps))
 
 
 def _at_rest(windows: list[Window], span: float) -> bool:
@@ -124,15 +128,23 @@ def _fate(windows: list[Window], span: float, samples: int, lengths: Lengths) ->
     """None while it is too early to say."""
     if len(windows) < 3:
         return None
-    if _at_rest(windows, span) or (samples >= lengths.usual and not _looks_bad(windows, span)):
+    if _at_rest(windows, span):
         return Fate.BOUNDED
-    swings = windows[-1].swing > MOST_SWING * span
+    first, second, third = windows[-3:]
+    may_go_on = samples < _SLOWEST_LOOP and lengths.if_swinging == lengths.longest
+    is_slow = third.travel > MOST_SWING * span and first.crossings < _FEWEST_CROSSINGS
+    if is_slow and may_go_on and lengths.usual == lengths.longest:
+        return None  # these windows cannot show where it is going
+    if samples >= lengths.usual and not _looks_bad(windows, span):
+        return Fate.BOUNDED
+    swings = third.swing > MOST_SWING * span
     if samples < (lengths.if_swinging if swings else lengths.longest):
         return None
-    first, second, third = windows[-3:]
     if swings:
-        decays = third.swing < _DECAYING * second.swing < _DECAYING**2 * first.swing
-        return Fate.BOUNDED if decays else Fate.SWINGS
+        has_fallen = third.swing < _DECAYING * second.swing
+        if has_fallen and second.swing < _DECAYING * first.swing:
+            return Fate.BOUNDED
+        return None if may_go_on and (has_fallen or is_slow) else Fate.SWINGS
     spreads = third.travel > _GROWING * second.travel > _GROWING**2 * first.travel
     if spreads and third.error > second.error > first.error and third.travel > _STILL * span:
         return Fate.RUNS_AWAY

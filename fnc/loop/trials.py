@@ -16,7 +16,7 @@ from fnc.plants.packing import pack
 # Shares of the references' range, about as far apart as the swing that fails. None is the middle,
 # where a plant often rests and nothing would stir it.
 _LEVELS = np.linspace(0.02, 0.98, 16)
-_LEVELS_IF_UNSTABLE = np.linspace(0.2, 0.8, 8)  # the actuator needs room to catch such a plant
+_CATCHABLE = 0.6  # of what an actuator can hold: it needs the rest to catch an unstable plant
 _OWN_LEVELS = 8  # at most, of a scenario's own
 
 
@@ -43,6 +43,17 @@ def settings(
     if len(used) > _OWN_LEVELS:
         used = np.quantile(used, np.linspace(0, 1, _OWN_LEVELS), method="nearest")
     return [Setting(words, own, _levels(model, plant, own, used)) for own, words in found.items()]
+
+
+def cut_short(scenario: Scenario, trace: Trace) -> list[Scenario]:
+    """The scenario up to the end of each of its longest holds of the reference, but for the last.
+
+    That reaches levels to which an unstable plant cannot be stepped from rest.
+    """
+    ends = np.flatnonzero(np.diff(trace.reference)) + 1
+    lengths = np.diff(ends, prepend=0)
+    longest = [k for k in np.argsort(-lengths, kind="stable")[:_OWN_LEVELS] if lengths[k] > 1]
+    return [scenario.replace(duration_s=float(ends[k] * trace.period_s)) for k in longest]
 
 
 def stilled(scenario: Scenario, plant: Plant, changes: int, load: float) -> Scenario:
@@ -81,9 +92,10 @@ def _levels(model: Controller, plant: Plant, still: Scenario, used: Floats) -> t
     if not is_unstable(plant, still):
         return tuple(np.union1d(low + _LEVELS * (high - low), used).tolist())
     least, most = _holdable(model, _changed(plant, still), still)
-    if max(low, least) < min(high, most):
-        low, high = max(low, least), min(high, most)
-    return tuple((low + _LEVELS_IF_UNSTABLE * (high - low)).tolist())
+    room = (1 - _CATCHABLE) / 2 * (most - least) if np.isfinite(most) else 0.0
+    if max(low, least + room) < min(high, most - room):
+        low, high = max(low, least + room), min(high, most - room)
+    return tuple((low + _LEVELS * (high - low)).tolist())
 
 
 def _holdable(model: Controller, plant: Plant, scenario: Scenario) -> tuple[float, float]:

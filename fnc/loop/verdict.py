@@ -80,6 +80,9 @@ class _Judge:
             yield from self._steps_from_rest(setting)
         for name, scenario in scenarios.items():
             yield self._after(scenario, f" after the scenario '{name}'")
+            if any(trials.is_unstable(self.plant, each.scenario) for each in settings):
+                for part in trials.cut_short(scenario, traces[name]):
+                    yield self._after(part, f" {part.duration_s:g} s into the scenario '{name}'")
         for setting in settings:
             yield self._after(*self._staircase(setting))
 

@@ -177,3 +177,32 @@ def test_the_commands_fail_unless_it_is_meant(folder, words, key, tmp_path, caps
     assert list(tmp_path.iterdir()) == [file]
     file.write_text(f"{file.read_text()}\n[loop]\n{key} = true\n")
     assert command(capsys, "build", tmp_path, "--target", "host")[0] == 0
+
+
+def tank(gain, period_s, kp, ki):
+    ports = control.Ports(
+        period_s=period_s, measurement=(-1, 3), reference=(0, 2), limits=(-99, 99)
+    )
+    return pid(kp, ki, ports=ports), Plant(period_s=period_s, numerator=(gain,), denominator=(1, 0))
+
+
+def test_a_slow_loop_that_is_sampled_fast_is_given_its_time():
+    assert not problem(*tank(2e-4, 0.001, 20, 0.2))  # a period of a million samples, ζ = 0.32
+    assert "keeps swinging" in problem(*tank(2e-4, 0.001, 0, 0.02))  # undamped, and of 3 million
+
+
+def test_an_unstable_plant_is_stepped_to_all_that_its_actuator_can_catch():
+    ports = control.Ports(period_s=0.01, measurement=(-2, 2), reference=(-0.8, 0.8), limits=(-2, 2))
+    magnet = Plant(period_s=0.01, numerator=(10,), denominator=(1, 0, -10), dead_time_s=0.02)
+    assert "runs away" in problem(pid(8, 10, 0.7, ports=ports), magnet)
+    assert not problem(pid(8, 10, 0.7, ports=ports.replace(reference=(-0.4, 0.4))), magnet)
+
+
+def test_an_unstable_plant_is_held_wherever_its_scenario_takes_it():
+    """The sensor is steep only beyond what the steps from rest reach."""
+    ports = control.Ports(period_s=PERIOD, measurement=(-9, 9), reference=(-5, 5), limits=(-5, 5))
+    steep = ((-20, -20), (3.5, 3.5), (4, 7.5), (20, 23.5))
+    reactor = plant(10, -1, dead_time_s=1, output_curve=steep, output_range=(-3, 3))
+    visit = Scenario(duration_s=400, reference=((0, 2), (100, 3), (200, 4.5), (300, 0)))
+    assert not problem(pid(4, 0.3, ports=ports), reactor)
+    assert "300 s into the scenario" in problem(pid(4, 0.3, ports=ports), reactor, visit)

@@ -8,6 +8,7 @@ import numpy as np
 
 from fnc.base.arrays import Bools, Floats, Ints
 from fnc.compiler.accuracy.gauge import Gauge
+from fnc.compiler.accuracy.holes import is_beside_hole
 from fnc.compiler.accuracy.study import RIM, TIE, UNDEFINED, Study
 from fnc.compiler.lower.plan import Plan, Survey
 from fnc.compiler.ports import STEPS
@@ -71,6 +72,7 @@ class FuzzyStudy(Study):
         # The logarithm of a term with a foot costs more on the chip than wide words do.
         has_feet = any(map(reaches_zero, terms))
         yield from sorted(both, key=lambda plan: plan.logarithmic and has_feet)
+        yield replace(plain[-1], logarithmic=True, deep_feet=True)
 
     def monotone_outputs(self) -> list[int]:
         return sorted({trend.output for trend in self.model.trends})
@@ -87,6 +89,9 @@ class FuzzyStudy(Study):
         at_rim = self._strongest(inference.strengths(self.model, x, floor=RIM_GRADE)) == 0
         if (rows := at_rim.any(axis=1)).any():
             at_rim[rows] &= _spanned(given[rows], self._nearby_values(x[rows]), gauge)
+            for k in np.flatnonzero(at_rim.any(axis=0)).tolist():
+                rows = at_rim[:, k].copy()
+                at_rim[rows, k] = is_beside_hole(self.model, k, x[rows], RIM_GRADE)
             jumps[at_rim] = RIM
         has_formula = [any(term.shape == "formula" for term in o.terms) for o in outputs]
         if any(has_formula):

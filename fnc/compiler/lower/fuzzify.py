@@ -82,7 +82,7 @@ class Fuzzifier:
 
     def _logarithms(self, grades: Logarithms, axis: Axis, array: Ref, base: int) -> list[Literal]:
         """A term with a foot has no logarithm that a small table could hold, so it is converted."""
-        footed = [literal for literal in axis.literals if axis.reaches_zero(literal)]
+        footed = [each for each in axis.literals if axis.reaches_zero(each) and not grades.is_deep]
         tailed = [literal for literal in axis.literals if literal not in footed]
         if footed:
             fit = self._fit_apart(axis.only(footed), Fractions(self.b, WIDE, grades.accuracy))

@@ -94,7 +94,8 @@ class FuzzyLowering:
             (sum(depths.get(literal, 0) for literal in literals(row.premise)) for row in self.rows),
             default=0,
         )
-        return Logarithms(self.b, bits, self.accuracy, Logarithms.point_for(octaves, bits))
+        point = Logarithms.point_for(octaves, bits)
+        return Logarithms(self.b, bits, self.accuracy, point, self.plan.deep_feet)
 
     def _strengths(self, grades: Grades) -> Strengths:
         b, fuzzifier = (

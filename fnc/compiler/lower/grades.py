@@ -229,8 +229,11 @@ class Fractions(Grades):
 class Logarithms(Grades):
     """A grade is 2^(-code / 2^point). Nothing underflows, however far from every rule."""
 
-    def __init__(self, b: Builder, bits: int, accuracy: float, point: int) -> None:
+    def __init__(
+        self, b: Builder, bits: int, accuracy: float, point: int, is_deep: bool = False
+    ) -> None:
         super().__init__(b, bits, accuracy)
+        self.is_deep = is_deep  # terms with feet are tabulated as logarithms too, in large tables
         self.point, self.top = point, 2**30 - 1
         self.one, self.zero = Const(0), Const(self.top, "LOG_OF_ZERO")
         self.faintest, self.meaning = 2 ** (FAINTEST - 20), f"-log2, in steps of 2^-{point}"

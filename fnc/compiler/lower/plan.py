@@ -24,6 +24,7 @@ class Plan:
     accuracy: float  # the same, for each single table
     grade_bits: int = NARROW_GRADE
     logarithmic: bool = False
+    deep_feet: bool = False  # logarithms follow a term to its foot, past what 30 bits hold
     lean: bool = False  # sums and tables give up some digits, for speed
     exact_grades: bool = False  # grades to the last bit, whatever the accuracy
     tabulated: bool = False  # a table of the outputs in place of the rules; for one input

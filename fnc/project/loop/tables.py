@@ -77,6 +77,8 @@ class LoopKeys(Settings):
         if source and found and source is not found:
             notes = (*found.notes, *source.notes)
             source = replace(source, notes=notes, identification=found.identification)
+        if source and source.tuning and plant:  # its loop is judged on what it was tuned for
+            plant = plant.replace(output_range=source.tuning.references)
         return source and replace(source, plant=plant, scenarios=self.scenarios)
 
     def _tuned(self, plant: Plant, name: str, place: str) -> Source:
