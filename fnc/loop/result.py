@@ -12,7 +12,7 @@ from fnc.loop.running import Trace
 
 
 @dataclass(frozen=True)
-class Learning:
+class LearningGain:
     """The C's IAE from the plant's first change on, or with none from the start."""
 
     from_s: float
@@ -26,7 +26,7 @@ class Run:
 
     name: str
     traces: dict[str, Trace]
-    learning: Learning | None
+    learning: LearningGain | None
 
     @property
     def mismatches(self) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 
 from fnc.base.arrays import Bools, Ints
 from fnc.base.templating import render
-from fnc.compiler.accuracy.audit import cases_for
+from fnc.compiler.accuracy.dynamic.sequences import cases_for
 from fnc.compiler.accuracy.dynamic.sequences import reference_results as reference_results
 from fnc.compiler.emit.source import Source
 from fnc.compiler.library.contents import Library

@@ -11,7 +11,7 @@ from fnc.compiler.library.contents import Library
 from fnc.loop import holds
 from fnc.loop.controllers import FixedLoop, floating, learns, require_loop
 from fnc.loop.defaults import default_scenarios, reference_range
-from fnc.loop.result import Learning, Run, Simulation
+from fnc.loop.result import LearningGain, Run, Simulation
 from fnc.loop.running import Trace, run_loop
 from fnc.loop.verdict import Verdict
 from fnc.models.dynamic.controller import Controller
@@ -50,7 +50,7 @@ def simulate_library(
                 frozen = loop.run_from_init(plant, scenario, first)
                 traces["frozen"] = c.run(frozen, limits, f"{place} with frozen weights", first)
                 errors = (_iae_from(first, traces[form]) for form in ("c", "frozen"))
-                learning = None if c.problems else Learning(first * plant.period, *errors)
+                learning = None if c.problems else LearningGain(first * plant.period, *errors)
             runs.append(Run(name, traces, learning))
             task.advance()
         rests: tuple[holds.Rest, ...] = ()

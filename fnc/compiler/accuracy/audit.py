@@ -10,7 +10,6 @@ from functools import partial
 from fnc.base.arrays import Ints
 from fnc.compiler.accuracy import vectors
 from fnc.compiler.accuracy.dynamic.runs import audit_runs
-from fnc.compiler.accuracy.dynamic.sequences import cases_for as cases_for
 from fnc.compiler.accuracy.dynamic.sequences import reference_results
 from fnc.compiler.accuracy.exhaustive import Box, worst_in_box
 from fnc.compiler.accuracy.judge import Errors, Judge
