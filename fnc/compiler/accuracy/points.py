@@ -65,7 +65,7 @@ class PointAudit:
             mixed=np.concatenate([errors.codes, mixed]),
             count=len(random) + len(chosen) + (size_of(box) if box else len(found[-1].codes)),
             exhaustive=bool(box),
-            jumps=tuple(self._jumps(errors)),
+            jumps=(*self._jumps(errors), *self._beyond_counts(mixed)),
             problems=tuple(problems),
         )
 
@@ -91,3 +91,20 @@ class PointAudit:
         for kind, row in zip(*np.unique(errors.jumps.max(axis=1), return_index=True), strict=True):
             if kind:
                 yield f"{JUMPS[kind]}, such as at {vectors.place_of(self.ports, errors.codes[row])}"
+
+    def _beyond_counts(self, codes: Ints) -> Iterator[str]:
+        """The error is measured against the end of a stated port, so say what lies past it."""
+        gauge, outputs = self.judge.gauge, self.lowered.outputs
+        codes = codes[~vectors.have_failed(self.ports, codes)]
+        if not (len(codes) and any(port.stated for port in outputs)):
+            return
+        values = self.judge.study.values(vectors.meant_by(self.ports, codes))
+        ends = gauge.delivered(values)
+        excess = np.nan_to_num(np.abs(values - ends) / gauge.spans)
+        for k, (port, row) in enumerate(zip(outputs, excess.argmax(axis=0), strict=True)):
+            if excess[row, k] > gauge.tolerance:
+                yield (
+                    f"{port.name} beyond its counts: the model reaches {values[row, k]:.4g} at "
+                    f"{vectors.place_of(self.ports, codes[row])}, and the C stops at "
+                    f"{ends[row, k]:.4g} with OUTPUT_SATURATED"
+                )
