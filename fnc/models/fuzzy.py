@@ -8,7 +8,9 @@ from pydantic import model_validator
 
 from fnc.base.arrays import Floats
 from fnc.base.schema import checked
+from fnc.models import inference
 from fnc.models.kinds import StaticModel
+from fnc.models.reach import reach
 from fnc.models.rulebase import (
     Aggregation,
     All,
@@ -30,6 +32,7 @@ from fnc.models.rulebase import (
     Trend,
 )
 from fnc.models.signals import Extent, hull, widened
+from fnc.models.validation import validate
 
 __all__ = [
     "Aggregation",
@@ -68,8 +71,6 @@ class FuzzySystem(RuleBase, StaticModel):
 
     @model_validator(mode="after")
     def _check_whole(self) -> Self:
-        from fnc.models.validation import validate
-
         validate(self)
         return self
 
@@ -78,20 +79,13 @@ class FuzzySystem(RuleBase, StaticModel):
 
     def evaluate(self, x: ArrayLike) -> Floats:
         """The outputs, as (rows, outputs), at one point or at rows that follow in time."""
-        from fnc.models import inference
-
         return inference.evaluate(self, x)
 
     def surface(self, x: Floats) -> Floats:
-        from fnc.models import inference
-
         found = inference.infer(self, x)
         return np.where(found.fired, found.values, np.nan)
 
     def output_extents(self) -> list[Extent]:
-        from fnc.models import inference
-        from fnc.models.reach import reach
-
         extents = []
         for output, seen in zip(self.outputs, reach(self), strict=True):
             default = float(np.nan_to_num(inference.default_value(output), nan=output.middle))

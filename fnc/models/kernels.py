@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit, uint64
 
 from fnc.base.arrays import Bools, Floats, Ints
+from fnc.base.jit import kernel
 
 MIN, PRODUCT, EINSTEIN_PRODUCT, BOUNDED_DIFFERENCE = range(4)
 MAX, SUM, BOUNDED_SUM, PROBOR, EINSTEIN_SUM = range(5)
@@ -20,8 +21,7 @@ POINT_WIDTH = 1e-9  # the weight of a lone maximum beside a plateau, as a share 
 # The rows of a result. MASS is zero where there is no set; only maxima fill the last three.
 MASS, VALUE, TOP, NEAREST, FARTHEST = range(5)
 
-_jit = njit(cache=True, nogil=True, error_model="numpy")
-_vector = njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
+_vector = kernel(fastmath=True)
 
 
 @_vector
@@ -107,7 +107,7 @@ def aggregate(
         _stack(levels, row, runs, grades, imply, gather, totals[row])
 
 
-@_jit
+@kernel
 def balance(totals: Floats, y: Floats, result: Floats) -> None:
     """fuzzylite's bisector: two sums grow inwards from the ends, the lighter one first."""
     for row in range(len(totals)):
@@ -195,7 +195,7 @@ def _trace_piece(
     return _add_vertex(outline, size, y1, min(end, cap), False)
 
 
-@_jit
+@kernel
 def trace(
     levels: Floats,
     row: int,
@@ -258,7 +258,7 @@ def _area(outline: Floats, i: int) -> float:
     return (outline[i, _Y] - outline[i - 1, _Y]) * (outline[i, _GRADE] + outline[i - 1, _GRADE]) / 2
 
 
-@_jit
+@kernel
 def outline_centroid(outline: Floats, ends: Ints, first: int, last: int, result: Floats) -> None:
     begin = 0
     for row in range(first, last):
@@ -272,7 +272,7 @@ def outline_centroid(outline: Floats, ends: Ints, first: int, last: int, result:
         begin = ends[row]
 
 
-@_jit
+@kernel
 def outline_bisector(outline: Floats, ends: Ints, first: int, last: int, result: Floats) -> None:
     """Where equal halves have a gap between them, the middle of the gap."""
     begin = 0
@@ -311,7 +311,7 @@ def _plateau(outline: Floats, start: int, stop: int, end: int, least: float) -> 
     return left - (high_left - least) / rise, right + (high_right - least) / fall
 
 
-@_jit
+@kernel
 def outline_maxima(
     outline: Floats, ends: Ints, first: int, last: int, result: Floats, origin: float
 ) -> None:

@@ -8,10 +8,7 @@ from fnc.report.pictures import model_items, picture
 from fnc.report.tables import bounded
 
 
-def model_html(model: object) -> str | None:
-    """None for a record that is no model, so that the notebook shows its text."""
-    if not isinstance(model, Model):
-        return None
+def model_html(model: Model) -> str:
     rows = (
         (signal.name, side, f"{signal.range[0]:g} to {signal.range[1]:g} {signal.unit}")
         for side, signals in (("input", model.inputs), ("output", model.outputs))

@@ -7,16 +7,13 @@ from pydantic import Field, SerializeAsAny, model_validator
 
 from fnc.base.arrays import Floats
 from fnc.base.schema import checked
-from fnc.models.fuzzy import FuzzySystem, Input, Output
+from fnc.models.fuzzy import Input, Output
 from fnc.models.kinds import StaticModel, of_kinds
-from fnc.models.neural.clusters import ClusterNetworks
-from fnc.models.neural.network import FuzzyNetwork
 
 MAX_TABLE_INPUTS = 3
 USUAL_BYTES = 24_000  # leaves an Uno room for a sketch
 MAX_BYTES = 1_000_000
 
-Tabulated = FuzzySystem | FuzzyNetwork | ClusterNetworks
 _Original = Annotated[StaticModel, SerializeAsAny(), of_kinds(lambda kind: kind.can_be_tabulated)]
 
 

@@ -1,1 +1,0 @@
-from fnc.models.kinds import StaticModel as StaticModel
