@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import shutil
 import signal
 import stat
@@ -24,6 +25,8 @@ _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
     *("cp1252", "gb18030", "shift_jis_2004"),
 )
+# To the end of the word, since a character's later bytes may look like ASCII.
+_NOT_ASCII = re.compile(rb"[\x80-\xff][0-9@-~\x80-\xff]*")
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -45,11 +48,18 @@ def read_text(path: Path, limit: int) -> str:
 
     content = read_bytes(path, limit)
     found = chardet.detect(
-        content, max_bytes=limit, include_encodings=_ENCODINGS, compat_names=False
+        _sample(content), max_bytes=limit, include_encodings=_ENCODINGS, compat_names=False
     )
     if (encoding := found["encoding"]) is None:
         raise InputError(f"{path}: not a text file")
     return content.decode(encoding, "replace").removeprefix("\ufeff")
+
+
+def _sample(content: bytes) -> bytes:
+    """Each word that is not ASCII, once. Keywords and numbers would pass for a Western language."""
+    if b"\0" in content:  # UTF-16 and binary files are known by where their zeros stand
+        return content
+    return b"".join(word + b" " for word in dict.fromkeys(_NOT_ASCII.findall(content)))
 
 
 @contextmanager

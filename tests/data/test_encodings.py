@@ -31,6 +31,23 @@ def test_names_are_read_as_saved(tmp_path, encoding, header):
     assert list(read_table(tmp_path / "log.csv").names) == header.split(",")
 
 
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("gbk", ["温度", "误差", "误差变化率", "湿度", "风速"]),
+        ("cp932", ["温度", "おんど", "偏差", "トルク", "出力"]),
+        ("cp1252", ["Größe", "mäßig", "posição", "créée", "T°C", "µ", "velocità"]),
+        ("utf-8", ["é", "Δe", "温度"]),
+        ("utf-16", ["上下", "Höhe"]),
+        ("utf-16-be", ["上下", "Höhe"]),
+    ],
+)
+def test_one_name_is_not_outweighed_by_a_design_s_keywords(tmp_path, encoding, names):
+    for name in names:
+        (tmp_path / "a.fis").write_bytes(FIS.replace("Name='u'", f"Name='{name}'").encode(encoding))
+        assert fnc.load(tmp_path / "a.fis").outputs[0].name == name
+
+
 def test_a_windows_table_trains(tmp_path):
     (tmp_path / "log.csv").write_bytes(f"temp (°C),Höhe\n{ROWS}".encode("cp1252"))
     training = fnc.train(tmp_path / "log.csv", inputs="temp", output="Höhe", terms=2, epochs=1)
