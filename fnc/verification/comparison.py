@@ -70,6 +70,7 @@ class Comparison:
             machine.target, period, None, ram, cost, most_cycles=most_cycles
         )
         self.problems += self._over_budget(machine, cost)
+        program = self.library.lowered.program
         worst_input = meant_by(self.ports, accuracy.worst)[0].tolist()
         return Verification(
             ok=not self.problems,
@@ -93,6 +94,7 @@ class Comparison:
             jumps=accuracy.jumps,
             period=period_text(period, call_time(machine.target, cost, most_cycles=most_cycles)),
             on_fault=_on_fault(self.library),
+            any_state=not program.trusts_state if program.has_memory else None,
             long_run_steps=long_run,
             free_run_error_percent=None if free_run is None else 100 * free_run,
         )
@@ -121,7 +123,9 @@ class Comparison:
 
 def _on_fault(library: Library) -> str | None:
     inputs, outputs = library.manifest.inputs, library.manifest.outputs
-    safe = [f"{p.name} = {p.safe:g} {p.unit}".rstrip() for p in outputs if p.safe is not None]
+    if any(p.valid_codes is None for p in inputs) or any(p.safe is None for p in outputs):
+        return None
+    safe = [f"{p.name} = {p.safe:g} {p.unit}".rstrip() for p in outputs]
     windows = [f"{p.name} is outside {p.valid[0]:g} to {p.valid[1]:g}" for p in inputs if p.valid]
     causes = ", or ".join(["a reading is NaN", *windows])
-    return f"{', '.join(safe)} while {causes}" if safe else None
+    return f"{', '.join(safe)} while {causes}"

@@ -7,6 +7,13 @@ from typing import Any
 from fnc.base.text import Lines, Result
 
 _UNSEEN = 5e-5  # percent: too little to show in four decimals
+_PROVED = "no overflow, division by zero or index out of range, for any input code"
+_STATES = {
+    None: "",
+    True: " and any bytes in the state",
+    False: ", but only for a state within its bounds, as init, start and step leave it",
+}
+_UNGUARDED = "NO GUARD: a NaN counts as a reading, and no output is safe. Generate the folder again"
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,8 @@ class Verification(Result):
     long_run_steps: int | None = None  # with memory: the host's longest unbroken run
     free_run_error_percent: float | None = None  # of a soft sensor, against the float model's run
     period: str | None = None  # how the sample period was judged, and what that assumes
-    on_fault: str | None = None  # the safe outputs, and when they are given
+    on_fault: str | None = None  # the safe outputs, and when they are given; None with no guard
+    any_state: bool | None = None  # with memory: whether the proof holds for any bytes in the state
 
     def as_json(self) -> dict[str, Any]:
         content = asdict(self)
@@ -60,7 +68,7 @@ class Verification(Result):
         if self.long_run_steps is not None:
             basis = "sampled and searched: each step, from the same state"
         lines = [
-            ("Proved", "no overflow, division by zero or index out of range, for any input code"),
+            ("Proved", _PROVED + _STATES[self.any_state]),
             ("Vectors", f"{self.vectors:,} on the host ({cover}){where}"),
             ("Mismatches", f"{self.mismatches:,} against the integer reference"),
             *self._error_lines(basis),
@@ -81,7 +89,7 @@ class Verification(Result):
                 ("Flash", f"{self.flash_bytes:,} bytes"),
                 ("RAM", f"{self.ram_bytes:,} bytes, stack included"),
             ]
-        optional = ("Deadline", self.period), ("Failed sensor", self.on_fault)
+        optional = ("Deadline", self.period), ("Failed sensor", self.on_fault or _UNGUARDED)
         return lines + [(label, text) for label, text in optional if text]
 
     def _error_lines(self, basis: str) -> Lines:

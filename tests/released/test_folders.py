@@ -18,6 +18,10 @@ WHOLE = ["table", "narx", "neuron"]
 def test_it_still_verifies(name):
     result = fnc.verify(HERE / name, target=target("atmega328p").name)
     assert result.ok, result.problems
+    said = dict(result.lines())
+    assert "any bytes" not in said["Proved"]
+    assert ("only for a state within its bounds" in said["Proved"]) == (name == "memory")
+    assert said["Failed sensor"].startswith("NO GUARD") and "Generate" in said["Failed sensor"]
 
 
 def test_an_edit_is_still_traced_to_its_stage(tmp_path):
