@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fnc.base.arrays import Bools, Floats, Ints
-from fnc.base.errors import VerificationError
+from fnc.base.errors import InputError, VerificationError
 from fnc.base.schema import Schema
 from fnc.models.signals import Signal, are_sound
 
@@ -64,7 +64,13 @@ class Port(Schema):
     @property
     def safe_code(self) -> int:
         assert self.safe is not None
-        return int(self.code(self.safe))
+        if self.min <= self.safe <= self.max:
+            return int(self.code(self.safe))
+        exact = (self.safe - self.offset) / self.scale
+        if self.stated:
+            return round(exact)
+        # Away from the range, so that "off" is never slightly on.
+        return floor(exact + _WHOLE) if self.safe < self.min else ceil(exact - _WHOLE)
 
     def has_failed(self, codes: ArrayLike) -> Bools:
         low, high = self.sound_codes
@@ -155,6 +161,19 @@ def as_inputs(signals: Sequence[Signal], ports: Sequence[Port]) -> tuple[Port, .
     bits = 32 if min(ends) - 2 < -(2**15) or max(ends) >= 2**15 else 16
     sized = [p.replace(bits=bits, valid=s.valid) for s, p in zip(signals, ports, strict=True)]
     return tuple(port.replace(valid_codes=_valid_codes(port)) for port in sized)
+
+
+def as_output(signal: Signal, port: Port) -> Port:
+    """The port with its safe value, in a field that is wide enough for that too."""
+    port = port.replace(safe=signal.safe_value)
+    for sized in (port, port.replace(bits=32)):
+        if sized.limits[0] <= port.safe_code <= sized.limits[1]:
+            return sized
+    low, high = sorted(port.value(sized.limits))
+    raise InputError(
+        f"'safe' of '{signal.name}' is {port.safe:g}, outside what its port can hold, "
+        f"{low:g} to {high:g}; state its 'counts' and 'full_scale'"
+    )
 
 
 def _valid_codes(port: Port) -> tuple[int, int]:

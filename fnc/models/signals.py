@@ -1,6 +1,7 @@
 """A model's inputs and outputs, in physical units."""
 
 from collections.abc import Sequence
+from math import ceil, log10
 from typing import Annotated, Protocol, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ Count = Annotated[int, Field(gt=-(2**24), lt=2**24)]
 Extent = tuple[float, float]  # the least and the most
 
 _MARGIN = 0.05  # of the mean of a signal's span and what it was seen to reach
+_NOISE = 1e-12  # of a span: far above a double's rounding, and far below a count of any port
 _WIDEST = 1e30  # well within a C float
 
 
@@ -27,7 +29,7 @@ class Signal(Schema):
         counts: The port's own codes at the two ends of `range`.
         full_scale: What the sensor or the actuator spans, where that is not `range`.
         valid: Of an input: a reading outside it is a failed sensor, as NaN is.
-        safe: Of an output: its value while a sensor has failed.
+        safe: Of an output: its value while a sensor has failed. It may be outside `range`.
     """
 
     name: str
@@ -46,13 +48,24 @@ class Signal(Schema):
         for key, ends in (("full_scale", self.full_scale), ("valid", self.valid)):
             if ends:
                 self._check_covers(f"'{key}' of '{self.name}'", *ends)
-        for what, ends in (("range", self.range), ("full scale", self.full_scale)):
-            if ends and self.safe is not None and not ends[0] <= self.safe <= ends[1]:
-                raise ValueError(
-                    f"'safe' of '{self.name}' is {self.safe:g}, "
-                    f"outside its {what}, {ends[0]:g} to {ends[1]:g}"
-                )
+        if self.safe is not None:
+            self._check_safe(self.safe)
         return self
+
+    def _check_safe(self, safe: float) -> None:
+        """The actuator must be able to take it."""
+        if self.full_scale:
+            what, (low, high) = "its full scale", self.full_scale
+        elif self.counts:  # any converter also takes the counts between these and zero
+            first, last = self.counts
+            at_zero = without_noise(self.range[0] - first * self.span / (last - first), self.span)
+            what, (low, high) = "what its counts carry", hull(self.range, (at_zero, at_zero))
+        else:
+            return
+        if without_noise(safe - min(max(safe, low), high), self.span):
+            raise ValueError(
+                f"'safe' of '{self.name}' is {safe:g}, outside {what}, {low:g} to {high:g}"
+            )
 
     def _check_covers(self, what: str, low: float, high: float) -> None:
         _check_span(what, low, high)
@@ -84,7 +97,15 @@ class Signal(Schema):
     @property
     def safe_value(self) -> float:
         """An output's value while a sensor has failed."""
-        return min(max(self.safe or 0.0, self.range[0]), self.range[1])
+        if self.safe is not None:
+            return self.safe
+        nearest = min(max(0.0, self.range[0]), self.range[1])
+        return nearest if without_noise(nearest, self.span) else 0.0
+
+
+def without_noise(value: float, span: float) -> float:
+    """Less the digits that only rounding gave it, in sums of numbers as large as `span`."""
+    return round(value, -ceil(log10(_NOISE * span))) + 0.0  # not -0.0
 
 
 def are_sound(readings: ArrayLike, valid: tuple[float, float] | None) -> Bools:

@@ -14,7 +14,7 @@ from fnc.formats.sentences import Names
 from fnc.models.dynamic.controller import Command
 from fnc.models.fuzzy import Output
 from fnc.models.kinds import Model
-from fnc.models.signals import Count, Signal
+from fnc.models.signals import Count, Signal, without_noise
 
 SignalT = TypeVar("SignalT", bound=Signal)
 _OUTPUT_KEYS = {"default", "hold", "clamp"}
@@ -69,21 +69,29 @@ def _within(value: float, ends: tuple[float, float]) -> float:
 
 
 def _narrowed(signal: SignalT, changes: dict[str, Any]) -> SignalT:
-    """Values at an end of the range move in with it."""
+    """Values at an end of the range move in with it. A safe value beyond the range stays."""
     values = {key: getattr(signal, key, None) for key in ("initial", "safe")}
-    moved = {key: _within(x, changes["range"]) for key, x in values.items() if x is not None}
+    moved = {
+        key: _within(x, changes["range"])
+        for key, x in values.items()
+        if x is not None and x == _within(x, signal.range)
+    }
     return signal.replace(**changes, **moved)
 
 
 def _stretched(output: Output, full_scale: tuple[float, float]) -> dict[str, Any]:
-    """The changes that make the full scale an output's range."""
+    """The changes that make the full scale an output's range. Defaults stay those of the old."""
     if not output.is_sugeno:
         raise ValueError(
             "a Mamdani output's range is part of its design, so state 'counts' for the "
             f"ends of that range, {output.range[0]:g} and {output.range[1]:g}"
         )
     default = output.middle if output.default == "middle" else output.default
-    return {"range": full_scale, "default": default}
+    changes = {"range": full_scale, "default": default}
+    safe = _within(output.safe_value, full_scale)
+    if output.safe is None and safe != _within(0, full_scale):
+        changes["safe"] = safe
+    return changes
 
 
 def _whole_counts_inside(
@@ -102,9 +110,10 @@ def _whole_counts_inside(
             f"the model's range, {signal.range[0]:g} to {signal.range[1]:g}, "
             "holds fewer than two of the port's counts"
         )
+    values = (low + (high - low) * step / steps for step in ends)
     return {
         "counts": tuple(first + direction * step for step in ends),
-        "range": tuple(low + (high - low) * step / steps for step in ends),
+        "range": tuple(x if without_noise(x, high - low) else 0.0 for x in values),
     }
 
 

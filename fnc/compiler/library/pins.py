@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fnc.compiler.ports import Port, full_counts
-from fnc.models.signals import Signal
+from fnc.models.signals import Signal, hull, without_noise
 
 FULL_DUTY = 255
 UNO_PINS = 6  # analog inputs, and as many PWM outputs
@@ -45,11 +45,14 @@ def output_pins(signals: Sequence[Signal], ports: Sequence[Port]) -> list[Pin]:
 def _pin(signal: Signal, port: Port, number: int, converters: tuple[int, ...]) -> Pin:
     low, high = signal.full_scale or signal.range
     if not port.stated:
+        if signal.safe is not None:
+            low, high = hull((low, high), (signal.safe, signal.safe))
         return Pin(port, number, (low, high), None)
     at_low, at_high = full_counts(signal)
-    counts = _converter(min(at_low, at_high), max(at_low, at_high), converters)
+    carried = [at_low, at_high] if signal.safe is None else [at_low, at_high, port.safe_code]
+    counts = _converter(min(carried), max(carried), converters)
     shares = ((count - at_low) / (at_high - at_low) for count in counts)
-    first, last = (low * (1 - share) + high * share for share in shares)
+    first, last = (without_noise(low * (1 - share) + high * share, high - low) for share in shares)
     return Pin(port, number, (first, last), counts)
 
 

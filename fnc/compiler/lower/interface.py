@@ -11,7 +11,7 @@ from fnc.compiler.ir.program import Program, Storage
 from fnc.compiler.lower.context import Context, flag
 from fnc.compiler.lower.plan import Plan
 from fnc.compiler.lower.quantity import Quantity
-from fnc.compiler.ports import INPUT_CLAMPED, INPUT_FAULT, Port, as_inputs, input_port
+from fnc.compiler.ports import INPUT_CLAMPED, INPUT_FAULT, Port, as_inputs, as_output, input_port
 from fnc.models.fuzzy import Input
 from fnc.models.kinds import Model
 from fnc.models.shapes import singleton_at
@@ -62,13 +62,11 @@ def lower(model: Model, plan: Plan) -> Lowered:
         with b.when(flags.equals(0)):
             values = [_clamped(context, *pair) for pair in zip(codes, inputs, strict=True)]
             results = context.lower(model, values, fields_of(model))
-            members = [_member(b, "out", port) for port, _ in results]
+            ports = (port for port, _ in results)
+            outputs = tuple(map(as_output, model.outputs, ports))
+            members = [_member(b, "out", port) for port in outputs]
             for member, (_, code) in zip(members, results, strict=True):
                 b.set(member, code)
-        outputs = tuple(
-            port.replace(safe=signal.safe_value)
-            for (port, _), signal in zip(results, model.outputs, strict=True)
-        )
         with b.otherwise():
             b.comment("A sensor has failed: the outputs are safe, and nothing else changes.")
             for member, port in zip(members, outputs, strict=True):
@@ -88,6 +86,8 @@ def _member(b: Builder, storage: Storage, port: Port) -> Ref:
     unit = f" {port.unit}" if port.unit else ""
     offset = f" {'-' if port.offset < 0 else '+'} {abs(port.offset):.9g}" if port.offset else ""
     note = f"{port.name} = code * {port.scale:.9g}{offset}, from {port.min:g} to {port.max:g}{unit}"
+    if port.safe is not None and not port.min <= port.safe <= port.max:
+        note += f"; {port.safe:g}{unit} while a sensor has failed"
     return b.member(storage, port.field, port.limits, note)
 
 

@@ -107,6 +107,30 @@ def test_a_limit_is_its_share_of_the_full_scale(port, rest, limit, tmp_path):
     assert ("zero is duty 128, NOT a low pin" in wiring(folder)) == (rest == 128)
 
 
+@pytest.mark.parametrize(
+    ("port", "duties"),
+    [
+        ("counts = [0, 255], full_scale = [0, 100], safe = 0", [0, 102, 26, 0]),
+        ("full_scale = [0, 100], safe = 100", [255, 102, 26, 255]),
+        ("counts = [1000, 4000], safe = 0", [0, 255, 64, 0]),
+        ("safe = 0", [0, 255, 64, 0]),
+    ],
+)
+def test_a_safe_value_outside_the_limits_reaches_the_pin(port, duties, tmp_path):
+    text = LIMITED.replace("[0, 40]", "[10, 40]")
+    folder = generated(f"{text}measurement.valid = [0, 119]\ncommand = {{ {port} }}", tmp_path)
+    assert ran(folder, [(1023, 0), (0, 1000), (0, 1023)], tmp_path).duties == duties
+    assert f": duty {duties[0]}." in wiring(folder)
+
+
+def test_rounding_noise_gives_a_pin_no_sign(tmp_path):
+    """The first release saved the whole counts within the limits, and no full scale."""
+    model = pid()
+    output = model.outputs[0].replace(range=(10.196078431372548, 40), counts=(26, 102))
+    fnc.generate(model.replace(outputs=[output]), tmp_path)
+    assert "duty 0 is 0, and duty 255 is 100. At the start" in wiring(tmp_path)
+
+
 def test_an_output_is_scaled_by_its_declared_range_however_far_the_rules_reach(tmp_path):
     text = LINE.replace("100], terms = 2", "100], terms = { T1 = -50, T2 = 200 }")
     folder = generated(text, tmp_path)
