@@ -8,7 +8,7 @@ from fnc.models.narx import Logged, Narx, Regressor
 from fnc.models.signals import Signal
 from tests.compiler.any_state import assert_any_state_is_safe
 from tests.compiler.test_controllers import CONTROLLERS, SLEWED, random_wiring
-from tests.control.cases import PORTS, line
+from tests.control.cases import PORTS
 
 
 def long_delay():
@@ -48,11 +48,14 @@ def gaussian_rules():
     )
 
 
-def holding():
-    """No rule fires at the top of the input's range."""
-    rules = line(-1, 1)
-    output = rules.outputs[0].replace(hold=True, clamp=True)
-    return rules.replace(rules=rules.rules[:1], outputs=[output])
+def holding(inference="sugeno", clamp=False):
+    """No rule fires in the upper half of the input's range."""
+    return fnc.design(
+        inference=inference,
+        inputs={"x": {"range": [-2, 2], "terms": 5}},
+        outputs={"u": {"range": [-1, 1], "terms": 2, "hold": True, "clamp": clamp}},
+        rules=["if x is NB then u is T1", "if x is NS then u is T2"],
+    )
 
 
 MODELS = {
@@ -62,6 +65,8 @@ MODELS = {
     "long delay": long_delay,
     "soft sensor": soft_sensor,
     "holding": holding,
+    "holding, clamped": lambda: holding(clamp=True),
+    "holding a centroid": lambda: holding("mamdani"),
 }
 
 

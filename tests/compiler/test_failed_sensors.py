@@ -17,10 +17,12 @@ from fnc.compiler.accuracy.judge import Judge
 from fnc.compiler.accuracy.kinds import study_of
 from fnc.compiler.accuracy.sizing import size
 from fnc.compiler.accuracy.vectors import fault_codes, have_failed, to_codes
+from fnc.compiler.library.folder import read_folder
 from fnc.compiler.ports import as_inputs, input_port
 from fnc.compiler.reference import Reference
 from fnc.models.signals import Signal
 from fnc.project import obtain, read_project
+from fnc.project.overrides import Override
 from tests.compiler.support import Compiled
 from tests.control.cases import PORTS, Fixed, line, plane, wander
 from tests.report.designs import plant
@@ -214,9 +216,72 @@ def test_a_safe_value_at_a_limit_moves_to_the_last_whole_count(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("port", "safe", "code"),
+    [
+        ("counts = [0, 255], full_scale = [0, 100]", 0, 0),
+        ("counts = [255, 0], full_scale = [0, 100]", 0, 255),
+        ("counts = [0, 65535], full_scale = [0, 100]", 100, 65535),  # the limits need only 16 bits
+        ("counts = [100, 400]", 0, 0),
+        ("full_scale = [0, 100]", 100, 81920),
+        ("unit = '%'", 0, -27307),  # a third of a code below zero, and not two thirds above
+    ],
+)
+def test_a_safe_value_may_lie_outside_the_limits(port, safe, code, tmp_path):
+    text = HEATER.replace("[0, 100]", "[10, 40]")
+    model = heater(tmp_path, f"command = {{ {port}, safe = {safe} }}", text)
+    fnc.generate(model, tmp_path)
+    main = """
+        h_state_t state; h_out_t out, now = {H_COMMAND_SAFE};
+        h_in_t in = {H_REFERENCE_CODE(0), H_NO_READING};
+        h_init(&state);
+        SHOW(h_step(&state, &in, &out)); SHOW(out.command); SHOW(H_COMMAND_SAFE);
+        SHOW(lround(H_COMMAND_VALUE(out.command)));
+        in.measurement = H_MEASUREMENT_CODE(0);
+        h_start(&state, &in, &now);
+        (void)h_step(&state, &in, &out);
+        SHOW(lround(H_COMMAND_VALUE(out.command)));
+    """
+    assert printed(tmp_path, main) == [8, code, code, safe, 40 if safe else 10]
+    assert model.evaluate([0, np.nan])[0, 0] == control.Running(model)(0, np.nan) == safe
+
+
+def test_a_safe_value_outside_the_limits_verifies(tmp_path):
+    port = "command = { counts = [0, 255], full_scale = [0, 100], safe = 0 }"
+    fnc.generate(heater(tmp_path, port, HEATER.replace("[0, 100]", "[10, 40]")), tmp_path / "c")
+    result = fnc.verify(tmp_path / "c", target="host")
+    said = dict(result.lines())
+    assert result.ok, result.problems
+    assert said["Failed sensor"] == "command = 0 while a reading is NaN"
+    assert said["Proved"].endswith("any input code and any bytes in the state")
+
+
+@pytest.mark.parametrize(("safe", "tolerance"), [(0, 0.1), (-500, 0.1), (100, 0.0005)])
+def test_a_chosen_port_holds_a_safe_value_beyond_the_rules(safe, tolerance, tmp_path):
+    model = line(30, 40)
+    model = model.replace(outputs=[model.outputs[0].replace(safe=safe, clamp=True)])
+    fnc.generate(model, tmp_path, tolerance=tolerance)
+    assert fnc.verify(tmp_path, target="host").ok
+    lowered = read_folder(tmp_path).lowered
+    code, flags = Reference(lowered.program).run([[lowered.inputs[0].no_reading]])[0]
+    assert (lowered.outputs[0].value(code), flags) == (pytest.approx(safe, abs=0.001), 8)
+
+
+def test_a_safe_value_that_no_field_holds_is_refused(tmp_path):
+    with pytest.raises(fnc.InputError, match=r"is 1e\+20, outside what its port can hold"):
+        fnc.generate(heater(tmp_path, "command.safe = 1e20"), tmp_path)
+
+
+@pytest.mark.parametrize(("full_scale", "safe"), [((0, 100), 20), ((30, 100), 30)])
+def test_a_full_scale_does_not_widen_the_range_of_the_usual_safe_value(full_scale, safe):
+    output = Override(counts=(0, 255), full_scale=full_scale).applied(line(20, 80).outputs[0])
+    assert (output.range, output.safe_value) == (full_scale, safe)
+
+
+@pytest.mark.parametrize(
     ("signals", "message"),
     [
-        ("command.safe = 101", "command: 'safe' of 'command' is 101, outside its range, 0 to 100"),
+        ("command = { safe = 101, counts = [0, 255] }", "outside what its counts carry, 0 to 100"),
+        ("command = { safe = -26, counts = [51, 255] }", "what its counts carry, -25 to 100"),
         ("command = { safe = 90, full_scale = [0, 50] }", "outside its full scale, 0 to 50"),
         ("command.safe = nan", "signals.command.safe: .*finite"),
         ("command.valid = [0, 1]", "signals.command: 'valid' is only for inputs"),

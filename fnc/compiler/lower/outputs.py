@@ -13,6 +13,7 @@ from fnc.compiler.lower.quantity import Format, Quantity
 from fnc.compiler.ports import NO_RULE_FIRED, OUTPUT_SATURATED, Port, make_port, stated_port
 from fnc.models.fuzzy import Conclusion, Output
 from fnc.models.inference import default_value
+from fnc.models.shapes import singleton_at
 
 _HEADROOM = 1.25  # reach is found by search, so a port leaves room beyond it
 _ROUNDING_SHARE = 0.5  # of the tolerance, that a 16-bit port may use up
@@ -65,8 +66,13 @@ class OutputPlan:
         return row.then.get(self.index) if row else None
 
 
-def deliver(context: Context, out: OutputPlan, answer: Answer) -> tuple[Port, Ref]:
-    """Emit the output's code: the answer if a rule fired, else the default or the held value."""
+def deliver(
+    context: Context, out: OutputPlan, answer: Answer, is_learned: bool = False
+) -> tuple[Port, Ref]:
+    """Emit the output's code: the answer if a rule fired, else the default or the held value.
+
+    A learned answer is a network's, so the output's terms do not bound it.
+    """
     b, value = context.b, answer.value
     trim = out.plan.trims[out.index] if out.plan.trims else 0
     port = _port(out, value)
@@ -74,12 +80,18 @@ def deliver(context: Context, out: OutputPlan, answer: Answer) -> tuple[Port, Re
     low, high = port.codes if port.stated or out.output.clamp else port.limits
     result = b.shared(out.field)
     fallback: Expr | int = min(max(format.code(out.default), low), high)
+    # A held value is read within the port's range, if no right answer lies outside it.
+    is_free = not port.stated and not out.output.clamp
+    is_confined = out.output.hold and is_free and not is_learned and _stays_in_extent(out)
     if out.output.hold:
-        fallback = held = _held(context, out, fallback, (low, high))
+        fallback = held = _held(context, out, fallback, port.codes if is_confined else (low, high))
     with b.when(answer.fired):
         note = "trimmed: zero gives zero" if trim else ""
         code = b.let("code", value.to(format).code + trim, note)
-        context.limit(code, low, high, OUTPUT_SATURATED)
+        if is_confined:  # only rounding is cut off, so no flag is raised
+            b.set(code, clamp(code, *port.codes))
+        else:
+            context.limit(code, low, high, OUTPUT_SATURATED)
         b.set(result, code)
         if out.output.hold:
             b.set(held, code)
@@ -95,6 +107,15 @@ def reachable(port: Port, out: OutputPlan, code: Ref) -> Quantity:
     if port.bits == 32:
         low, high = max(low, -(2**30)), min(high, 2**30)
     return Quantity(clamp(code, low, high), Format(port.scale, port.offset), low, high)
+
+
+def _stays_in_extent(out: OutputPlan) -> bool:
+    """Whether that is certain. How far planes, formulas and sums reach is only found by search."""
+    output, (low, high) = out.output, out.extent
+    if not output.is_sugeno:
+        return all(low <= x <= high for x in map(singleton_at, output.terms) if x is not None)
+    inside = [term.shape == "constant" and low <= term.params[0] <= high for term in output.terms]
+    return output.method == "weighted_average" and bool(inside) and all(inside)
 
 
 def _held(context: Context, out: OutputPlan, first: Expr | int, bounds: tuple[int, int]) -> Ref:
@@ -117,7 +138,8 @@ def _port(out: OutputPlan, value: Quantity) -> Port:
     counts = largest / format.scale * (1 - 1e-9)
     narrow = replace(format, scale=format.scale * 2 ** max(ceil(log2(counts / 2**15)), 0))
     wide = narrow.scale / 2 > _ROUNDING_SHARE * out.plan.tolerance * out.output.span
-    if wide:
+    if wide:  # a 16-bit field can still be widened for its safe value, but this one cannot
+        counts = max(counts, abs(out.output.safe_value - format.offset) / format.scale * (1 - 1e-9))
         narrow = replace(format, scale=format.scale * 2 ** max(ceil(log2(counts / 2**30)), 0))
     codes = narrow.code(out.extent[0]), narrow.code(out.extent[1])
     return make_port(out.output, out.field, narrow.scale, narrow.offset, codes, out.extent, wide)

@@ -76,7 +76,7 @@ class _NetworkLowering(FuzzyLowering):
                     answer = self._centroid(out, network, level)
                 else:
                     answer = self._classical(out, network.system, level)
-                self.results.append(deliver(self.context, out, answer))
+                self.results.append(deliver(self.context, out, answer, is_learned=True))
         return self.results
 
     def _named(self, name: str, out: OutputPlan) -> str:
