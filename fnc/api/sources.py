@@ -14,7 +14,7 @@ from fnc.neural.result import Trained
 from fnc.plants import Intent
 from fnc.project import Source, obtain, read_project
 from fnc.project.source import Rows
-from fnc.project.toml import Build
+from fnc.project.toml import BuildKeys
 from fnc.training.result import Training
 
 Place = str | PathLike[str]
@@ -34,7 +34,7 @@ ModelLike = Model | HasModel | Place
 class Resolved:
     source: Source
     name: str
-    settings: Build = field(default_factory=Build)
+    settings: BuildKeys = field(default_factory=BuildKeys)
     project_folder: Path | None = None
     intent: Intent = field(default_factory=Intent)
 

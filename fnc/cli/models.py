@@ -52,7 +52,7 @@ def check(model: str) -> None:
     found = fnc.check(resolved)
     for finding in found:
         click.echo(finding.text(resolved.model), err=True)
-    click.echo(f"{model}: {len(found) or 'no'} finding{'s' * (len(found) != 1)}")
+    click.echo(f"{model}: {len(found) or 'no'} {'finding' if len(found) == 1 else 'findings'}")
 
 
 @click.command()

@@ -6,7 +6,7 @@ from itertools import chain, islice
 import numpy as np
 
 from fnc.base.arrays import Floats
-from fnc.data.layout import Layout, Row, find_layout
+from fnc.data.layout import Row, TableLayout, find_layout
 from fnc.data.limits import check_size
 from fnc.data.numbers import to_numbers, why_not_a_number
 from fnc.data.table import Table
@@ -54,11 +54,11 @@ def table_from_cells(
     return Table(source, layout.names, layout.units, values, places, explain, read_cells, line_word)
 
 
-def _is_ragged(cells: list[str], layout: Layout) -> bool:
+def _is_ragged(cells: list[str], layout: TableLayout) -> bool:
     return len(cells) < layout.least_cells or bool("".join(cells[layout.width :]).strip())
 
 
-def _convert(rows: tuple[list[str], ...], layout: Layout) -> Floats:
+def _convert(rows: tuple[list[str], ...], layout: TableLayout) -> Floats:
     width = layout.width
     blank = [""] * width
     even = [

@@ -22,7 +22,7 @@ _UNIT = re.compile(rf"[(\[].*[)\]]|-*|(?:1/)?{_SYMBOL}(?:[/*·. ]{_SYMBOL})*")
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     start: int  # how many rows come before the data
     width: int
     least_cells: int  # a row with fewer has lost one, and we cannot tell which
@@ -31,7 +31,7 @@ class Layout:
     marks: tuple[str, ...]  # each column's decimal marks
 
 
-def find_layout(source: str, head: list[Row], separator: str) -> Layout:
+def find_layout(source: str, head: list[Row], separator: str) -> TableLayout:
     """The layout of a table whose first rows, less the blank ones, are `head`."""
     rows = [cells for _, cells in head]
     numeric = _numeric_columns(rows)
@@ -52,7 +52,7 @@ def find_layout(source: str, head: list[Row], separator: str) -> Layout:
     columns = [_column(body, index) for index in range(width)]
     own_marks = [decimal_marks(column) for column in columns]
     usual = "".join(sorted(set("".join(own_marks)))) or (".," if separator == ";" else ".")
-    return Layout(
+    return TableLayout(
         start,
         width,
         width if separator == " " else numeric[-1] + 1,

@@ -91,8 +91,10 @@ def plain_term(term: Term, within: Range) -> Term:
     if shape in ("tri", "trap"):
         # Octave refuses a vertical edge, so lean those that the range hides.
         low, high = within
-        p[0] -= (high - low) * (p[0] == p[1] <= low)
-        p[-1] += (high - low) * (p[-1] == p[-2] >= high)
+        if p[0] == p[1] <= low:
+            p[0] -= high - low
+        if p[-1] == p[-2] >= high:
+            p[-1] += high - low
     return term.replace(shape=shape, params=tuple(p))
 
 

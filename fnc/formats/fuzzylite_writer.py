@@ -170,7 +170,8 @@ class _Parts:
         if term.shape == "formula":
             return f"Function {self._formula(formula.parse(term.formula, self.system))}"
         word, values = spelled(term, FUZZYLITE) or _refuse(f"the shape '{term.shape}'")
-        return " ".join([word, *map(decimal, values + [term.height] * (term.height != 1))])
+        height = [] if term.height == 1 else [term.height]
+        return " ".join([word, *map(decimal, values + height)])
 
     def _formula(self, node: formula.Node) -> str:
         """fuzzylite takes every minus for a subtraction, even in an exponent."""

@@ -16,7 +16,7 @@ from fnc.neural.options import NeuralOptions
 from fnc.neural.relations import Relation, memory, solve
 
 _NEGLIGIBLE = 1e-3  # a smaller weight is dropped, which keeps the modules of smooth terms sparse
-_DIGITS = 6
+_DIGITS = 6  # of a saved weight: finer than a 16-bit grade, and short in a file
 
 
 class ModuleMaker:

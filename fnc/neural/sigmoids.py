@@ -7,15 +7,15 @@ from numpy.typing import ArrayLike
 
 from fnc.base.arrays import Floats
 from fnc.base.errors import InputError
+from fnc.models.curves import dsig, sig
 from fnc.models.fuzzy import Input, Term
 from fnc.models.shapes import breakpoints, grade, singleton_at
 from fnc.neural.given import grades_of, numbers_of
 from fnc.training.autodiff.graph import Graph, Node
 from fnc.training.autodiff.optimisers import best_of, levenberg_marquardt, squared_error
-from fnc.training.autodiff.terms import sigmoid_neurons
 
-_POINTS = 401
-_POOR_FIT = 0.25
+_POINTS = 401  # along a range: enough to show the edges of a narrow term
+_POOR_FIT = 0.25  # of a grade; a term that is off by more is another shape, and gets a note
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def sigmoid_term(x: ArrayLike, grades: ArrayLike, name: str = "term") -> Sigmoid
     for slope, centre in _edges(along, grades):
         params.append(slope * graph.parameter(1, 0.02, 4))
         params.append(centre + graph.parameter(0, -50, 50) * (4 / abs(slope)))
-    tape = graph.tape([sigmoid_neurons(graph.inputs[0], *params)])
+    tape = graph.tape([(dsig if params[2:] else sig)(graph.inputs[0], *params)])
     rows = along[:, None], grades[:, None]
     best = best_of(tape.start, levenberg_marquardt(tape, *rows), squared_error(tape, *rows), 60)[0]
     found = np.reshape(list(map(tape.reader(best), params)), (-1, 2)) * [1 / span, span] + [0, low]

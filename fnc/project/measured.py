@@ -13,7 +13,7 @@ from fnc.data import Table, read_table
 from fnc.project.source import FileName
 
 
-class Measured(Settings):
+class DataKeys(Settings):
     data: FileName | None = None
     rows: str | None = None
     check: FileName | None = None

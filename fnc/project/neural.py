@@ -16,11 +16,11 @@ from fnc.neural.given import Columns, examples_of
 from fnc.neural.options import ClusterOptions, NeuralOptions
 from fnc.neural.result import Trained
 from fnc.neural.tables import tabulated
-from fnc.project.measured import Measured
+from fnc.project.measured import DataKeys
 from fnc.project.source import FileName, Rows, Source
 
 
-class Neural(Measured, NeuralOptions):
+class Neural(DataKeys, NeuralOptions):
     """With `inputs` and `outputs`, the rules to start from are learned from the data."""
 
     inputs: Columns = ()
@@ -59,7 +59,7 @@ class Neural(Measured, NeuralOptions):
         return replace(found, notes=(*(base.notes if base else ()), *found.notes))
 
 
-class Clusters(Measured, ClusterOptions):
+class ClusterKeys(DataKeys, ClusterOptions):
     data: FileName
     inputs: Columns
     outputs: Columns
@@ -79,7 +79,7 @@ class TableKeys(Settings):
 
 class NeuralKeys(Settings):
     neural: Neural | None = None
-    clusters: Clusters | None = None
+    clusters: ClusterKeys | None = None
     decision_table: TableKeys | None = None
 
     @model_validator(mode="after")

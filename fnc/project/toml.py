@@ -26,7 +26,7 @@ MAX_BYTES = MEGABYTE
 _SOURCES = {"train": "[train]", "design": "[design]", "model": "model = FILE"}
 
 
-class Build(Settings):
+class BuildKeys(Settings):
     """None leaves the choice to the command."""
 
     target: str | None = None
@@ -50,7 +50,7 @@ class ProjectFile(NeuralKeys, LoopKeys):
     design: Design | None = None
     model: FileName | None = None
     signals: dict[str, Override] = Field(default_factory=dict)
-    build: Build = Field(default_factory=Build)
+    build: BuildKeys = Field(default_factory=BuildKeys)
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:
@@ -84,7 +84,7 @@ class Project:
         return self.content.name or self.folder.resolve().name
 
     @property
-    def build(self) -> Build:
+    def build(self) -> BuildKeys:
         return self.content.build
 
 

@@ -9,12 +9,12 @@ from pydantic import Field, model_validator
 from fnc.base.errors import FncError
 from fnc.base.schema import OneOrMore
 from fnc.data import Table
-from fnc.project.measured import Measured
+from fnc.project.measured import DataKeys
 from fnc.project.source import FileName, Rows, Source
 from fnc.training.options import TrainOptions
 
 
-class Train(Measured, TrainOptions):
+class Train(DataKeys, TrainOptions):
     data: FileName
     inputs: OneOrMore[str | int] = Field(min_length=1)
     output: OneOrMore[str | int] = ()

@@ -12,7 +12,7 @@ from fnc.project.source import Rows
 from fnc.verification.cases import as_cases, job_for
 from fnc.verification.toolchain import Target, load
 
-_MOST_SCORED = 20_000  # rows
+_MOST_SCORED = 20_000  # rows: enough for an RMSE, and quick in a simulator
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import pytest
 
 from fnc.base.files import MEGABYTE
 from fnc.cli import cli
-from fnc.project.toml import Build, ProjectFile
+from fnc.project.toml import BuildKeys, ProjectFile
 from tests.manual.pages import PAGES, anchors, links, prose
 from tests.support import ROOT
 
@@ -58,7 +58,7 @@ def test_the_reference_has_every_command():
 
 def test_the_project_page_has_every_table():
     text = prose(DOCS / "project-file.md")
-    keys = (*ProjectFile.model_fields, *Build.model_fields)
+    keys = (*ProjectFile.model_fields, *BuildKeys.model_fields)
     assert not [key for key in keys if not re.search(rf"^\| \[?`\[?{key}\b", text, re.MULTILINE)]
 
 

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fnc.models import curves
 from fnc.models.fuzzy import Term
 from fnc.models.shapes import SHAPES, Role, roles, singleton_at
 from fnc.training.autodiff.graph import Graph, Node, NoGradientError, Reader, Value
@@ -97,8 +96,3 @@ class Terms:
 
 def _places(term: Term) -> list[int]:
     return [k for k, role in enumerate(roles(term)) if role is Role.PLACE]
-
-
-def sigmoid_neurons(x: Node, *params: Node) -> Node:
-    """One neuron, or the difference of two, from the parameters of `sig` or `dsig`."""
-    return (curves.dsig if params[2:] else curves.sig)(x, *params)
