@@ -19,9 +19,9 @@ from fnc.compiler.ir.program import (
     Declare,
     For,
     If,
+    Invoke,
     Locate,
     Program,
-    Run,
     Statement,
     Storage,
     Table,
@@ -213,7 +213,7 @@ class Source:
                 }
             case Assign():
                 yield {"kind": "simple", "text": self._assignment(statement)}
-            case Run(call):
+            case Invoke(call):
                 yield {"kind": "simple", "text": self._call(call).text}
             case For(counter, count, body):
                 loop = {"kind": "for", "count": count, "body": self._block(body)}

@@ -19,9 +19,9 @@ from fnc.compiler.ir.program import (
     For,
     Function,
     If,
+    Invoke,
     Locate,
     Program,
-    Run,
     Statement,
     Storage,
     Table,
@@ -185,7 +185,7 @@ class Builder:
             yield
         if scope.body:
             self._functions[name] = Function(note, (), tuple(scope.body))
-            self._emit(Run(Call(name)))
+            self._emit(Invoke(Call(name)))
 
     def function(
         self, name: str, note: str, params: Sequence[str], body: Callable[..., Operand]

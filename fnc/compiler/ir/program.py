@@ -63,7 +63,7 @@ class Assign:
 
 
 @dataclass(frozen=True)
-class Run:
+class Invoke:
     """A call made for what it writes."""
 
     call: Call
@@ -101,7 +101,7 @@ class Locate:
     group: Expr | None = None
 
 
-Statement = Comment | Declare | Assign | Run | For | If | Locate
+Statement = Comment | Declare | Assign | Invoke | For | If | Locate
 Block = tuple[Statement, ...]
 
 
@@ -167,7 +167,7 @@ def operands(statement: Statement) -> Iterable[Node | None]:
             return (value,)
         case Assign(target, value):
             return (*target.index, value)
-        case Run(call):
+        case Invoke(call):
             return (call,)
         case If(condition):
             return (condition,)

@@ -36,9 +36,9 @@ from fnc.compiler.ir.program import (
     Declare,
     For,
     If,
+    Invoke,
     Locate,
     Program,
-    Run,
     Storage,
     statements,
 )
@@ -226,7 +226,7 @@ class _Prover:
                 case Assign(target, value):
                     self.store(target, stored := self.value(value))
                     self.note_stored(target.key, stored)
-                case Run(call):
+                case Invoke(call):
                     self.call(call)
                 case For():
                     self.loop(statement)

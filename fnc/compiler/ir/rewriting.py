@@ -5,7 +5,17 @@ from dataclasses import replace
 from typing import Any
 
 from fnc.compiler.ir.expressions import Call, Condition, Node, Op, Ref
-from fnc.compiler.ir.program import Assign, Block, Declare, For, If, Locate, Program, Run, Statement
+from fnc.compiler.ir.program import (
+    Assign,
+    Block,
+    Declare,
+    For,
+    If,
+    Invoke,
+    Locate,
+    Program,
+    Statement,
+)
 
 
 def rewritten(program: Program, rule: Callable[[Node], Node]) -> Program:
@@ -33,8 +43,8 @@ def rewritten(program: Program, rule: Callable[[Node], Node]) -> Program:
                 return Declare(old.key, value(old.value))
             case Assign():
                 return Assign(copied(old.target), (copied if old.is_move else value)(old.value))
-            case Run():
-                return Run(copied(old.call))
+            case Invoke():
+                return Invoke(copied(old.call))
             case For():
                 return replace(old, body=block(old.body))
             case If():

@@ -5,7 +5,17 @@ from dataclasses import replace
 
 from fnc.base.names import unused
 from fnc.compiler.ir.expressions import Call, Condition, Const, Expr, Node, Op, Operation, Ref
-from fnc.compiler.ir.program import Assign, Block, Declare, For, If, Locate, Program, Run, Statement
+from fnc.compiler.ir.program import (
+    Assign,
+    Block,
+    Declare,
+    For,
+    If,
+    Invoke,
+    Locate,
+    Program,
+    Statement,
+)
 from fnc.compiler.ir.proof import Proof, prove
 from fnc.compiler.ir.rewriting import rewritten
 from fnc.compiler.ir.storage import encode
@@ -118,8 +128,8 @@ class _Simplifier:
                 is_idle = isinstance(value, Ref) and encode(value) == encode(target)
                 self.changed |= is_idle
                 return () if is_idle else (Assign(target, value),)
-            case Run(call):
-                return (Run(replace(call, args=tuple(map(self.value, call.args)))),)
+            case Invoke(call):
+                return (Invoke(replace(call, args=tuple(map(self.value, call.args)))),)
             case For():
                 return (replace(statement, body=self.block(statement.body)),)
             case If(condition, body, otherwise):

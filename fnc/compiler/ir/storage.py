@@ -15,14 +15,13 @@ from fnc.compiler.ir.expressions import (
     Operation,
     Ref,
 )
-from fnc.compiler.ir.program import Function, Program, Statement, Table, Variable
+from fnc.compiler.ir.program import Function, Invoke, Program, Statement, Table, Variable
 from fnc.compiler.ir.rewriting import rewritten
 
 _NODES = Const, Ref, Op, Condition, Call
-_RECORDS = {
-    record.__name__: record
-    for record in (*_NODES, Variable, Table, Function, Program, *get_args(Statement))
-}
+_KINDS = *_NODES, Variable, Table, Function, Program, *get_args(Statement)
+_TAGS = {kind: kind.__name__ for kind in _KINDS} | {Invoke: "Run"}  # as saved folders have it
+_RECORDS = {tag: kind for kind, tag in _TAGS.items()}
 _FIELDS_IN_FIRST_RELEASE = 3  # of a Program
 
 
@@ -34,8 +33,8 @@ def encode(item: Any) -> Any:
         return {"dict": [[key, encode(value)] for key, value in item.items()]}
     if isinstance(item, np.ndarray):
         return {"array": item.tolist()}
-    if type(item).__name__ in _RECORDS:
-        return {type(item).__name__: [encode(getattr(item, part.name)) for part in fields(item)]}
+    if type(item) in _TAGS:
+        return {_TAGS[type(item)]: [encode(getattr(item, part.name)) for part in fields(item)]}
     return item
 
 

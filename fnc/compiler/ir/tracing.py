@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from fnc.compiler.ir.expressions import Ref
 from fnc.compiler.ir.intervals import LARGEST
-from fnc.compiler.ir.program import Assign, Block, For, If, Program, Run, Statement, Variable
+from fnc.compiler.ir.program import Assign, Block, For, If, Invoke, Program, Statement, Variable
 from fnc.compiler.ir.usage import usages
 
 TRACE = Ref("trace")
@@ -35,7 +35,7 @@ def traced(program: Program) -> tuple[Program, list[Probe]]:
                 yield If(statement.condition, *sides)
                 continue
             yield statement
-            if not isinstance(statement, Run):
+            if not isinstance(statement, Invoke):
                 continue
             stage = statement.call.function
             for key in used[stage].borrowed(program):

@@ -6,7 +6,7 @@ import numpy as np
 
 from fnc.base.arrays import Ints
 from fnc.compiler.ir.expressions import Call, Condition, Const, Expr, Node, Op, Ref
-from fnc.compiler.ir.program import Assign, Block, Declare, For, If, Locate, Program, Run
+from fnc.compiler.ir.program import Assign, Block, Declare, For, If, Invoke, Locate, Program
 from fnc.compiler.reference.machine import Opcode
 
 _OPERANDS = 4  # in a row of code, after its opcode and its destination
@@ -102,7 +102,7 @@ class Assembler:
                         self._value(value, base)
                     else:
                         self._emit(Opcode.STORE, self._constant(base), offset, self._value(value))
-                case Run(call):
+                case Invoke(call):
                     self._value(call)
                 case For(key, count, body) if count > 0:
                     counter = self._value(Const(0), self.addresses[key])

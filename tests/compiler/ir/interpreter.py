@@ -3,7 +3,7 @@
 import operator
 
 from fnc.compiler.ir.expressions import Call, Const, Ref
-from fnc.compiler.ir.program import Assign, Declare, For, If, Locate, Run
+from fnc.compiler.ir.program import Assign, Declare, For, If, Invoke, Locate
 
 MEANINGS = {
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg")},
@@ -98,7 +98,7 @@ class Interpreter:
                     self.declare(key, None if value is None else self.value(value))
                 case Assign(target, value):
                     self.store(target.key, *self.indices(target), self.value(value))
-                case Run(call):
+                case Invoke(call):
                     self.call(call)
                 case For(counter, count, body):
                     for i in range(count):
