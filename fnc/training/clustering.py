@@ -7,7 +7,7 @@ import numpy as np
 from fnc.base.arrays import Floats
 
 _MOST_POINTS = 2000  # subtractive clustering compares every pair
-_SQUASH, _ACCEPT, _REJECT = 1.25, 0.5, 0.15
+_SQUASH, _ACCEPT, _REJECT = 1.25, 0.5, 0.15  # Chiu's values
 
 
 def _sample(points: Floats, random: np.random.Generator) -> Floats:

@@ -13,10 +13,10 @@ from fnc.training.problem import MAX_REACH, Rows, reach
 from fnc.training.trends import Trends
 
 LEAST_RIDGE = 1e-12  # below this, rounding decides the solution
-NOISY_RIDGE = 1e-4
+NOISY_RIDGE = 1e-4  # data for which validation picks this or more counts as noisy
 _SHARED = 0.99  # so much of the ridge draws rules toward each other; the rest, to the linear fit
-_QUIET = 0.05  # slopes that vary less than this share of the liveliest are doubted
-_MOST_DOUBT = 1000.0
+_QUIET = 0.05  # slopes that vary less than this share of the most get a heavier ridge
+_MOST_RIDGE_FACTOR = 1000.0  # on that, so that a slope that did not vary still can
 _SETTLE = 0.97  # aiming a little short of the bound saves solving again
 _SETTLE_HUGE = 0.5  # and far short, where each solution takes long
 _AIM = 0.99 * MAX_REACH  # leaves room for the last tilt that proves a trend
@@ -36,7 +36,7 @@ class Solver:
     def __init__(self, network: Network, rows: Rows, trends: Trends | None, ridge: float) -> None:
         self._network, self._rows, self._trends = network, rows, trends
         self._settle = _SETTLE_HUGE if network.is_huge else _SETTLE
-        self._reins = np.zeros((network.partition.rules, 1))
+        self._rule_ridges = np.zeros((network.partition.rules, 1))
         rough = network.roughness
         self._rough_places = rough.rows * network.coefficients + rough.columns
         self.set_ridge(ridge)
@@ -45,26 +45,26 @@ class Solver:
         """`offsets`, from an earlier fit, show which inputs' slopes need to vary."""
         self.ridge = max(ridge, LEAST_RIDGE)
         # The guards against fitting noise fade with the ridge: on clean data they only cost.
-        self.caution = min(1.0, (self.ridge / NOISY_RIDGE) ** 0.5)
+        self.noisiness = min(1.0, (self.ridge / NOISY_RIDGE) ** 0.5)
         self._columns = np.full(self._network.width, self.ridge)
         if offsets is not None and self._network.width > 2:
             spread = offsets[..., :-1].var(axis=1).sum(axis=0) + 1e-30
-            self._columns[:-1] *= np.clip(_QUIET * spread.max() / spread, 1, _MOST_DOUBT)
-        self._shared = _SHARED * self._columns / len(self._reins)
-        self._set_reins(self._reins)
+            self._columns[:-1] *= np.clip(_QUIET * spread.max() / spread, 1, _MOST_RIDGE_FACTOR)
+        self._shared = _SHARED * self._columns / len(self._rule_ridges)
+        self._set_rule_ridges(self._rule_ridges)
 
     def solve(self, theta: Floats, sums: Sums) -> Solution:
         size = self._network.coefficients
         normal = np.zeros((size, size))
         kernels.assemble(sums.moments, self._network.places, self._ridges, self._shared, normal)
-        rough, smoothing = self._network.roughness, self.ridge * self.caution
+        rough, smoothing = self._network.roughness, self.ridge * self.noisiness
         normal.ravel()[self._rough_places] += smoothing * rough.values
         if (root := lower_root(normal)) is None:
             self.set_ridge(10 * self.ridge)
             return self.solve(theta, sums)
         flat = dpotrs(root, sums.targets.T, lower=1)[0].T
         costs = self._rows.rest_power - (flat * sums.targets).sum(axis=1)
-        offsets = flat.reshape(len(flat), len(self._reins), -1)
+        offsets = flat.reshape(len(flat), len(self._rule_ridges), -1)
         if self._trends:
             free, offsets = offsets, self.follow_trends(theta, offsets, costs, root)
             costs += (((offsets - free).reshape(flat.shape) @ np.tril(root)) ** 2).sum(axis=1)
@@ -88,11 +88,11 @@ class Solver:
         Returns whether any rule has such a ridge, so that earlier solutions are out of date.
         """
         change = np.minimum(self._excess(offsets) / self._settle, 3)
-        was_held = self._reins.any()
-        self._set_reins(np.maximum((self._reins + self.ridge) * change - self.ridge, 0))
-        return bool(was_held or self._reins.any())
+        had_ridges = self._rule_ridges.any()
+        self._set_rule_ridges(np.maximum((self._rule_ridges + self.ridge) * change - self.ridge, 0))
+        return bool(had_ridges or self._rule_ridges.any())
 
-    def rein_in(self, theta: Floats, sums: Sums, solution: Solution) -> Solution:
+    def within_reach(self, theta: Floats, sums: Sums, solution: Solution) -> Solution:
         """Raise the ridge of each rule that reaches too far, until none does."""
         for attempt in range(100):
             excess = self._excess(solution.offsets)
@@ -100,14 +100,14 @@ class Solver:
                 break
             change = np.minimum(excess / self._settle, 3) * (1 + 0.1 * attempt**2)
             change **= 2 if self._network.is_huge else 1
-            raised = (self._reins + self.ridge) * change - self.ridge
-            self._set_reins(np.where(excess > self._settle, raised, self._reins))
+            raised = (self._rule_ridges + self.ridge) * change - self.ridge
+            self._set_rule_ridges(np.where(excess > self._settle, raised, self._rule_ridges))
             solution = self.solve(theta, sums)
         return solution
 
-    def _set_reins(self, reins: Floats) -> None:
-        self._reins = reins
-        self._ridges = (self._columns + reins).ravel()
+    def _set_rule_ridges(self, rule_ridges: Floats) -> None:
+        self._rule_ridges = rule_ridges
+        self._ridges = (self._columns + rule_ridges).ravel()
 
     def shrunk(self, offsets: Floats) -> Floats:
         """Offsets scaled back, rule by rule, to within reach."""

@@ -25,8 +25,8 @@ from fnc.training.export import to_system
 from fnc.training.options import TrainOptions
 from fnc.training.problem import MAX_REACH, Problem, Rows, Split, make_problem, reach
 from fnc.training.result import Errors, Training
-from fnc.training.runs import Parameters, Run, follows_validation, run
-from fnc.training.search import Search
+from fnc.training.runs import Parameters, TrainingRun, follows_validation, run
+from fnc.training.search import StructureSearch
 from fnc.training.structures import Structures
 from fnc.training.validation import Trial, make_splits, pooled
 
@@ -74,7 +74,7 @@ def fit(
         else:
             checking = problem.scaled(*_arrays("the checking data", check, inputs, outputs))
             splits = [Split(problem.rows, checking)]
-        trial = Search(structures, splits, task).choose()
+        trial = StructureSearch(structures, splits, task).choose()
         best = _best_run(structures, trial, checking, task)
         training, scores = _report(name, structures, trial, best, splits, checking)
         require_learned(training.model, *data, scores, advice(options))
@@ -110,7 +110,7 @@ def _arrays(
     return x, y
 
 
-def _best_run(structures: Structures, trial: Trial, check: Rows | None, task: Task) -> Run:
+def _best_run(structures: Structures, trial: Trial, check: Rows | None, task: Task) -> TrainingRun:
     problem, restarts = structures.problem, structures.options.restarts
 
     def show(errors: Floats) -> None:
@@ -178,7 +178,7 @@ def _report(
     name: str,
     structures: Structures,
     trial: Trial,
-    best: Run,
+    best: TrainingRun,
     splits: list[Split],
     check: Rows | None,
 ) -> tuple[Training, list[Score]]:

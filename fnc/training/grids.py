@@ -1,4 +1,8 @@
-"""Grids of terms: every combination of one term per input is a rule."""
+"""Grids of terms: every combination of one term per input is a rule.
+
+A grid works out all its terms at once, with derivatives in closed form. Taking them from the table
+of shapes through the graph takes four times as long.
+"""
 
 import math
 from abc import abstractmethod
@@ -9,13 +13,13 @@ import numpy as np
 from fnc.base.arrays import Floats, Ints
 from fnc.training.partitions import Partition, TermParameters
 
-_FURTHEST_CENTRE = 1.6
+_FURTHEST_CENTRE = 1.6  # an outer term may sit beyond the range, to act as a shoulder
 _LEAST_GAP = 0.25  # between neighbouring centres or knots, as a share of the first gap
 _MOST_DRIFT = 1.5  # of a centre, in first gaps, so that no hole opens between terms
 _WIDTHS = {"gbell": (0.2, 4.0), "gauss": (0.4, 4.0)}  # as shares of the first width
-_TREND_WIDTHS = (0.6, 4.0)
+_TREND_WIDTHS = (0.6, 4.0)  # broader, so that no dip can hide between probes
 _TREND_SLOPES = (1.5, 4.0)  # below 1.5, a bell has no third derivative at its top
-_BELL_SLOPES = (1.0, 4.0)
+_BELL_SLOPES = (1.0, 4.0)  # flatter has a cusp, and steeper needs long tables on the chip
 _HALF_HEIGHT = math.sqrt(2 * math.log(2))  # where a Gaussian falls to one half, in sigmas
 
 

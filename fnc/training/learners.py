@@ -74,7 +74,7 @@ class Learner(ABC):
 
     def _accept(self, theta: Floats, sums: Sums, solution: Solution) -> None:
         self.theta, self._sums = theta, sums
-        self._solution = self._solver.rein_in(theta, sums, solution)
+        self._solution = self._solver.within_reach(theta, sums, solution)
         self.offsets, self.errors = self._solution.offsets, self._solution.errors
 
 
@@ -112,7 +112,7 @@ class VariableProjection(Learner):
     def step(self) -> float:
         if self._solver.adapt(self.offsets):
             self._solve_again()
-        noise = self._solver.caution * self.errors.mean() / len(self.rows)
+        noise = self._solver.noisiness * self.errors.mean() / len(self.rows)
         self._anchor = _RIDGE_ANCHOR * self._solver.ridge + _NOISE_ANCHOR * noise
         theta, cost = self.theta, self._cost(self.theta, self._solution)
         if not len(theta) or cost < _EXACT:

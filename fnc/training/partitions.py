@@ -14,7 +14,7 @@ from fnc.base.arrays import Floats, Ints
 
 TermParameters = list[tuple[float, ...]]  # in the order of fnc.models.fuzzy.Term
 
-_FURTHEST_CLUSTER = 1.2
+_FURTHEST_CLUSTER = 1.2  # a centre stays near the range, where the data is
 
 
 class Partition(ABC):

@@ -19,9 +19,9 @@ MIN_ROWS = 5
 MARGIN = 0.05  # of the data's span, at each end
 MAX_REACH = 16.0  # eight spans from the middle: how far a consequent may go anywhere in the box
 
-_LINEAR_REACH = 0.3 * MAX_REACH
+_LINEAR_REACH = 0.3 * MAX_REACH  # leaves most of the reach for the rules to add
 _BLOCK_ROWS = 512  # what is worked out for one block stays in the processor's cache
-_LEAST_PART, _MOST_PARTS = 12, 32
+_LEAST_PART, _MOST_PARTS = 12, 32  # blocks that repay a thread; parts enough for any desktop
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,9 @@ class Rows:
     def parts(self) -> list[list[Block]]:
         """Runs of blocks, each for one thread. They depend on the rows alone, and so do sums."""
         count = min(len(self.blocks) // _LEAST_PART + 1, _MOST_PARTS)
-        ends = np.linspace(0, len(self.blocks), count + count % 2 * (count > 1) + 1).astype(int)
+        if count > 1:
+            count += count % 2  # so that two cores finish together
+        ends = np.linspace(0, len(self.blocks), count + 1).astype(int)
         return [self.blocks[first:end] for first, end in pairwise(ends)]
 
     @cached_property

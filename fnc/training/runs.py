@@ -12,8 +12,12 @@ from fnc.training.problem import Rows
 from fnc.training.structures import Structures
 from fnc.training.validation import QUICK_TRENDS, RUNG_EPOCHS, RUNG_GAIN, Trial
 
-_EPOCHS = {"varpro": 100, "hybrid": 200, "backprop": 2000}
-_POLISH_EPOCHS = 60
+_EPOCHS = {
+    "varpro": 100,
+    "hybrid": 200,
+    "backprop": 2000,
+}  # more for the rules that converge slowly
+_POLISH_EPOCHS = 60  # fewer, since they start where validation ended
 _LAST_GAIN = 3e-4  # variable projection has converged when a few epochs in a row gain less
 _LAST_PATIENCE = 3
 _COSTLY = 1e9  # rows x coefficients^2, past which small gains are not worth their epochs
@@ -26,7 +30,7 @@ class Parameters:
 
 
 @dataclass(frozen=True)
-class Run:
+class TrainingRun:
     first: Parameters
     best: Parameters  # of the epoch with the least checking error, or else training error
     score: float
@@ -41,7 +45,7 @@ def run(
     check: Rows | None,
     on_epoch: Callable[[Floats], None] | None,
     restart: int,
-) -> Run:
+) -> TrainingRun:
     """Restart 0 begins at the structure's own terms, and the others at shifted ones."""
     network = trial.network
     history, check_history = [], []
@@ -59,7 +63,7 @@ def run(
         goal = structures.options.goal
         if goal and structures.problem.physical(learner.errors).max() <= goal:
             break
-    return Run(kept[0], kept[-1], float(least), np.array(history), np.array(check_history))
+    return TrainingRun(kept[0], kept[-1], float(least), np.array(history), np.array(check_history))
 
 
 def follows_validation(options: TrainOptions) -> bool:

@@ -16,13 +16,13 @@ from fnc.training.structures import Structures
 from fnc.training.validation import RIDGES, RUNG_EPOCHS, Trial, try_structure
 
 _PRICE = 0.04  # twice the parameters must lower the error by 3%
-_PROGRESS = 1.02
+_PROGRESS = 1.02  # a smaller gain is a miss: validation cannot tell it from luck
 _RESOLUTION = 1e-4  # of the half span: rounding to 16 bits hides any error below this
-_PATIENCE = 2
-_MOST_RULES = 128
+_PATIENCE = 2  # misses running; one alone is often a poor local minimum
+_MOST_RULES = 128  # these three bound the time of a search; options can ask for more
 _MOST_COEFFICIENTS = 640
 _MOST_CLUSTER_PARAMETERS = 400
-_TERM_COUNTS = (1, 2, 3, 4, 5, 7, 9, 12, 16, 24, 32)
+_TERM_COUNTS = (1, 2, 3, 4, 5, 7, 9, 12, 16, 24, 32)  # each a third or so more than the last
 _CLUSTER_COUNTS = (2, 3, 4, 6, 8, 12, 16, 24, 32)
 _RADII = (1.0, 0.7, 0.5, 0.35, 0.25, 0.18, 0.12)
 
@@ -45,7 +45,7 @@ def _judge(
     return try_structure(network, splits, structures.trends(network), ridges, epochs)
 
 
-class Search:
+class StructureSearch:
     def __init__(self, structures: Structures, splits: list[Split], task: Task) -> None:
         self._structures, self._splits, self._task = structures, splits, task
         self._options = structures.options

@@ -15,10 +15,10 @@ from fnc.base.arrays import Bools, Floats, Ints
 from fnc.training.grids import Grid, SmoothGrid
 
 _SLACK = 1e-4  # a slope that counts as none
-_SLIGHT = 0.1
+_SLIGHT = 0.1  # and so does one below this share of the RMSE, which the noise hides
 _ROUNDS = 60
-_CELLS = 2048
-_MOST_WORK = 50_000_000
+_CELLS = 2048  # along an input, to begin the proof of a trend with
+_MOST_WORK = 50_000_000  # numbers in one round of that proof, which bounds its time
 
 
 class Trends:

@@ -18,8 +18,8 @@ RUNG_EPOCHS = 4  # at each ridge on the way down
 RUNG_GAIN = 0.01  # an epoch that gains less ends the rung
 QUICK_TRENDS = 40  # coefficients, up to which every epoch can afford to hold trends
 _FOLDS = 5
-_LEAST_RUNS = 50
-_MOST_ROWS = 10_000
+_LEAST_RUNS = 50  # of neighbouring rows, so that every fold sees the whole range
+_MOST_ROWS = 10_000  # more would slow the search and seldom change its choice
 
 Path = tuple[tuple[Floats, ...], ...]  # under each ridge, the premises after each epoch
 

@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 
+from fnc.models.shapes import SHAPES
 from fnc.training.clustering import fuzzy_c_means, subtractive
 from fnc.training.consequents import Solver
+from fnc.training.grids import KnotGrid, SmoothGrid
 from fnc.training.learners import StepSize
 from fnc.training.options import TrainOptions
 from fnc.training.problem import make_problem
@@ -47,6 +49,18 @@ def test_jacobian_against_finite_differences(case):
     analytic = np.hstack([part.jacobian for part in slices(network, theta, offsets, rows)])
     assert np.abs(analytic).max() > 0.1
     np.testing.assert_allclose(analytic, numeric, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("kind", "shape"),
+    [(SmoothGrid, "gbell"), (SmoothGrid, "gauss"), (KnotGrid, "tri"), (KnotGrid, "trap")],
+)
+def test_a_grids_grades_are_those_of_the_table_of_shapes(kind, shape):
+    grid, x = kind((4,), shape), np.linspace(-1, 1, 101)
+    shift = np.random.default_rng(0).normal(0, 0.1, len(grid.start))
+    theta = np.clip(grid.start + shift, *grid.bounds(grid.start))
+    expected = [SHAPES[shape].formula(x, *params) for params in grid.terms(theta)[0]]
+    np.testing.assert_allclose(grid.grades(theta, x[None]), expected, atol=1e-12)
 
 
 def test_sums_against_the_design_matrix(case):

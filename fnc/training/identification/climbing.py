@@ -9,21 +9,21 @@ from fnc.training.identification.dataset import Dataset
 from fnc.training.identification.fitting import Fit, Fitter
 from fnc.training.identification.moves import Move, Space
 from fnc.training.identification.passes import Effort
-from fnc.training.identification.structure import Layout, Structure
+from fnc.training.identification.structure import NarxLayout, Structure
 
-_ROUNDS = 5
-_ROWS_PER_PARAMETER = 4
+_ROUNDS = 5  # over all the moves; a climb ends sooner once none gains
+_ROWS_PER_PARAMETER = 4  # with fewer, a fit can follow the noise
 _CHANCES, _TIGHTER = 4, 5.0  # for a rejected fit, and the factor on its ridge at each
 # Prices, in the log of the mean square error.
-_PARAMETER = 0.002
-_DOUBT = 0.5  # more for each parameter, over the number of independent errors
-_FRESH_DOUBT = 0.15  # where only the fresh part of each error counts
+_PARAMETER = 0.002  # each costs flash and cycles
+_OPTIMISM = 0.5  # more for each parameter, over the number of independent errors
+_FRESH_OPTIMISM = 0.15  # where only the fresh part of each error counts
 _THIN = 50  # independent errors
-_STEP_TEST_DOUBT = 4.0  # where nothing is held out
-_LAG = 0.01
-_FEEDTHROUGH = 0.1
-_SATURATION = 0.05
-_UNWHITENED = 0.15
+_STEP_TEST_OPTIMISM = 4.0  # where nothing is held out
+_LAG = 0.01  # each regressor is state to keep
+_FEEDTHROUGH = 0.1  # a sampled plant seldom answers within the same sample
+_SATURATION = 0.05  # a log's end may only be where the experiment stopped
+_UNWHITENED = 0.15  # lasting errors are usually disturbances
 
 
 class Climber:
@@ -36,18 +36,18 @@ class Climber:
         self.rejects: Callable[[Fit], bool] = lambda fit: False
         self._fits: dict[Structure, Fit] = {}
         self._price, self._by_fresh = _PARAMETER, False
-        self._doubt = _STEP_TEST_DOUBT if data.step_test else _DOUBT
+        self._optimism = _STEP_TEST_OPTIMISM if data.step_test else _OPTIMISM
 
     def score(self, fit: Fit) -> float:
         """The log of the error, plus the price of the model's size. Lower is better."""
         structure = fit.structure
         return (
             math.log(fit.error + fit.excess)
-            + self._by_fresh * math.log(fit.fresh)
+            + (math.log(fit.fresh) if self._by_fresh else 0)
             + self._price * fit.layout.size
             + _LAG * fit.layout.width
             + _FEEDTHROUGH * sum(lags.first == 0 for lags in structure.lags)
-            + _UNWHITENED * (not structure.whitened)
+            + (0 if structure.whitened else _UNWHITENED)
             + _SATURATION * sum(structure.saturates)
         )
 
@@ -78,7 +78,7 @@ class Climber:
 
     def set_price(self, fit: Fit) -> None:
         """Where errors persist, a log holds little evidence, and a gain is more likely luck."""
-        self._price = _PARAMETER + self._doubt / self.fitter.independent_rows(fit)
+        self._price = _PARAMETER + self._optimism / self.fitter.independent_rows(fit)
 
     def allow_for_disturbances(self, fit: Fit) -> None:
         """If a few slow swings make up this fit's error, score only what they do not foretell.
@@ -87,7 +87,7 @@ class Climber:
         """
         data = self.fitter.data
         if data.free_run and not data.step_test and self.fitter.independent_rows(fit) < _THIN:
-            self._by_fresh, self._doubt = True, _FRESH_DOUBT
+            self._by_fresh, self._optimism = True, _FRESH_OPTIMISM
 
     def better(self, structure: Structure, rival: Fit | None, guide: Fit | None) -> Fit | None:
         """The structure's fit, if it is allowed and beats the rival."""
@@ -95,9 +95,9 @@ class Climber:
         if (rival and self._effort.spent > self._allowance) or not self._space.allows(structure):
             return None
         if structure not in self._fits:
-            if Layout(structure).size * _ROWS_PER_PARAMETER > data.rows:
+            if NarxLayout(structure).size * _ROWS_PER_PARAMETER > data.rows:
                 return None
-            self._task.advance(note=f"trying {structure.rules} rules" * bool(structure.premises))
+            self._task.advance(note=f"trying {structure.rules} rules" if structure.premises else "")
             self._fits[structure] = self.fitter.fit(structure, guide)
         fit = self._fits[structure]
         # Held-out errors are seldom below training errors, so a loser on those is not validated.

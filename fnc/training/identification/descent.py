@@ -9,7 +9,7 @@ from fnc.base.arrays import Floats
 from fnc.training.identification.dataset import Stretch
 from fnc.training.identification.passes import Passes
 from fnc.training.identification.stability import stabilised
-from fnc.training.identification.structure import Layout
+from fnc.training.identification.structure import NarxLayout
 from fnc.training.marquardt import LevenbergMarquardt, Quadratic, Schedule, solve
 
 FLOOR = 1e-10  # a mean square error below this is as good as none
@@ -18,7 +18,7 @@ _PLAIN = 1e-4  # so much of the ridge acts on each factor by itself
 _DAMPING = Schedule(first=1e-6, least=1e-12, rise=8, fall=6, trials=9)
 
 
-def disagreement(layout: Layout, curvature: Floats) -> Floats:
+def disagreement(layout: NarxLayout, curvature: Floats) -> Floats:
     """The matrix of a unit ridge, given the mean curvature of the errors.
 
     It measures how the output would change if one rule's departure from the rules' mean held
@@ -41,14 +41,14 @@ class Penalty:
     ridge: float
     anchor: float  # on premises, for leaving their start
 
-    def sums(self, layout: Layout, theta: Floats, rows: int) -> Quadratic:
+    def sums(self, layout: NarxLayout, theta: Floats, rows: int) -> Quadratic:
         anchors = np.append(np.zeros(layout.factors), np.full(len(layout.grid.start), self.anchor))
         matrix = rows * (self.ridge * self.unit + np.diag(anchors))
         away = theta - layout.start
         pull = matrix @ away
         return Quadratic(matrix, -pull, float(away @ pull))
 
-    def freedom(self, layout: Layout, curvature: Floats) -> float:
+    def freedom(self, layout: NarxLayout, curvature: Floats) -> float:
         """How many of the penalised factors the data determine, rather than the ridge."""
         total = curvature + self.sums(layout, layout.start, 1).curvature
         held = solve(total + np.diag(_DAMPING.least * _scales(total)), self.ridge * self.unit)

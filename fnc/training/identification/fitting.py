@@ -9,19 +9,19 @@ from fnc.training.identification.dataset import Dataset, Stretch
 from fnc.training.identification.descent import FLOOR, Penalty, descend, disagreement
 from fnc.training.identification.passes import Effort, Passes
 from fnc.training.identification.stability import stabilised
-from fnc.training.identification.structure import Layout, Structure
+from fnc.training.identification.structure import NarxLayout, Structure
 from fnc.training.identification.whitening import PLAIN, Whitening, whitening_of
 from fnc.training.marquardt import solve
 
 _FIRST_RIDGE = 0.03  # as a share of the mean square error at the start
-_PREMISE_DOUBT = 0.5  # how far centres and log widths are expected to move
+_PREMISE_DEVIATION = 0.5  # how far centres and log widths are expected to move
 _ORDER = 4  # of a linear model's whitening; rules, with their wide Jacobians, get 1
 _TRANSIENT = slice(50, 1000)  # rows of a run; a briefer transient does no harm
 
 
 @dataclass(frozen=True)
 class Fit:
-    layout: Layout
+    layout: NarxLayout
     theta: Floats
     penalty: Penalty
     error: float  # the mean square: on the training rows, until `errors` is set
@@ -42,13 +42,13 @@ class Fitter:
         self._folds = [[part for part in data.stretches if part.fold == k] for k in folds]
         self._guide: tuple[Fit, Floats] | None = None
 
-    def passes(self, layout: Layout, whitening: Whitening = PLAIN) -> Passes:
+    def passes(self, layout: NarxLayout, whitening: Whitening = PLAIN) -> Passes:
         starts = self.data.smooth if self.data.free_run else None
         return Passes(layout, self.data.history, starts, self._effort, whitening)
 
     def fit(self, structure: Structure, guide: Fit | None) -> Fit:
         """Start from the one-step fit to the log, or to the guide's noise-free run if better."""
-        layout, data = Layout(structure), self.data
+        layout, data = NarxLayout(structure), self.data
         passes, histories = self.passes(layout), [data.history]
         if guide and data.free_run:
             histories.append(self._run_of(guide))
@@ -123,14 +123,14 @@ class Fitter:
         passes, layout = self.passes(fit.layout, fit.whitening), fit.layout
         curvature = passes.sums(fit.theta, self.data.stretches).curvature / self.data.rows
         error = passes.squares(fit.theta, self.data.stretches) / self.data.rows + FLOOR
-        doubt = error / self.independent_rows(fit, fit.whitening)
+        variance = error / self.independent_rows(fit, fit.whitening)
         ridge = fit.penalty.ridge
-        penalty = Penalty(disagreement(layout, curvature), ridge, doubt / _PREMISE_DOUBT**2)
+        penalty = Penalty(disagreement(layout, curvature), ridge, variance / _PREMISE_DEVIATION**2)
         if self._ridge is not None:
             ridge = self._ridge
         elif has_moved:
             spread = fit.theta @ penalty.unit @ fit.theta
-            wanted = doubt * penalty.freedom(layout, curvature) / (spread + FLOOR)
+            wanted = variance * penalty.freedom(layout, curvature) / (spread + FLOOR)
             ridge = float(np.clip(np.nan_to_num(wanted), ridge / 100, min(100 * ridge, 10)))
         return replace(fit, penalty=replace(penalty, ridge=ridge))
 
@@ -156,7 +156,7 @@ class Fitter:
             self._guide = guide, history
         return self._guide[1]
 
-    def _one_step_fit(self, layout: Layout, history: Floats, guide: Fit | None) -> Floats:
+    def _one_step_fit(self, layout: NarxLayout, history: Floats, guide: Fit | None) -> Floats:
         theta = layout.start.copy()
         if guide and _terms(guide.structure) == _terms(layout.structure):
             theta[layout.factors :] = guide.theta[guide.layout.factors :]

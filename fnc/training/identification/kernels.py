@@ -1,4 +1,8 @@
-"""The inner loop of identification: a run of a model, with its derivatives by the parameters."""
+"""The inner loop of identification: a run of a model, with its derivatives by the parameters.
+
+It gives what `fnc.models.narx_step` does, but reads the parameters in place and keeps each rule's
+weight for the derivatives. Through that module's kernels, identification took 40% longer.
+"""
 
 import math
 
@@ -24,7 +28,7 @@ def run(
 ) -> None:
     """Predict `y` from row `first` on, and fill `jacobian` (rows, parameters) if it has rows.
 
-    The arrays are those of a Layout. `scratch` has six rows, each as long as `theta` or longer.
+    The arrays are those of a NarxLayout. `scratch` has six rows, each as long as `theta` or longer.
     """
     width, output = signals.size, history.shape[1] - 1
     rules, terms = slots.shape[0], members.max() + 1 if tested.size else 0

@@ -8,7 +8,7 @@ import numpy as np
 from fnc.base.arrays import Floats
 from fnc.training.identification import kernels
 from fnc.training.identification.dataset import Stretch
-from fnc.training.identification.structure import Layout
+from fnc.training.identification.structure import NarxLayout
 from fnc.training.identification.whitening import PLAIN, Whitening
 from fnc.training.marquardt import Quadratic
 
@@ -26,7 +26,7 @@ class Effort:
 class Passes:
     """Free runs start from the outputs in `starts`. Without it, predictions are one step ahead."""
 
-    layout: Layout
+    layout: NarxLayout
     history: Floats
     starts: Floats | None
     effort: Effort

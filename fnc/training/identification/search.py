@@ -17,12 +17,12 @@ from fnc.training.identification.fitting import Fit, Fitter, independent
 from fnc.training.identification.moves import Space
 from fnc.training.identification.options import IdentifyOptions
 from fnc.training.identification.passes import Effort
-from fnc.training.identification.stability import QuickMoves, Trials
+from fnc.training.identification.stability import QuickMoves, RunawayTrials
 from fnc.training.identification.structure import Lags, Structure
 
-_LINEAR_ROWS = 40_000
+_LINEAR_ROWS = 40_000  # these limits on rows and effort bound the time on a long log
 _RULE_ROWS = (10_000, 40_000)  # the least and the most, as errors are brief or lasting
-_INDEPENDENT_ROWS = 300
+_INDEPENDENT_ROWS = 300  # the errors that the rows for rules should be worth
 _FINAL_ROWS = 200_000
 _LINEAR_EFFORT = 1.5e9
 _RULE_EFFORT = (6e9, 1e10)  # on short logs and on long ones, where each fit costs more
@@ -31,7 +31,7 @@ _FINAL_EFFORT = 1.5e8  # rows times parameters times epochs
 _ROWS_FOR_RULES = 100
 _CLEAR_GAIN = 0.85  # rules must bring the mean square error below this share of the linear one
 _FEW_LEVELS = 5.0  # and e times lower again, if the output visits only so many levels
-_CLIMBS = 4
+_CLIMBS = 4  # from different leaders, since each climb is only local
 _FINALISTS = 3
 _EPOCHS = 12  # of a finalist, on each fold
 
@@ -51,7 +51,7 @@ class Search:
         self._rules_asked = (options.rules or 0) > 1 or rules_on is not None
         self._task = Task("identifying")
         self._directions = [0.0] * data.inputs
-        self._trials: Trials | None = None
+        self._trials: RunawayTrials | None = None
         self._quick: QuickMoves | None = None
 
     def run(self) -> Choice:
@@ -103,7 +103,7 @@ class Search:
         return best, not telling and best.error < 0.5 * delayed.error
 
     def _with_rules(self, climber: Climber, linear: Fit) -> Fit | None:
-        self._trials = Trials(linear.layout, linear.theta)
+        self._trials = RunawayTrials(linear.layout, linear.theta)
         self._quick = QuickMoves(self._data, linear.layout, linear.theta, linear.error)
         strongest = [int(np.abs(factors).argmax()) for factors in _input_factors(linear)]
         leaders = [

@@ -9,7 +9,7 @@ import numpy as np
 from fnc.base.arrays import Floats
 
 _HALF_WIDTHS = (2, 3, 5, 8, 12, 20, 32, 50)
-_TRIAL_ROWS = 20_000
+_TRIAL_ROWS = 20_000  # enough to choose a width by
 
 
 def smoothed(y: Floats) -> Floats:

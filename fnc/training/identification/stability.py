@@ -5,17 +5,17 @@ import numpy as np
 from fnc.base.arrays import Floats
 from fnc.training.identification.dataset import PADDING, REACH, Dataset, Stretch
 from fnc.training.identification.passes import Effort, Passes
-from fnc.training.identification.structure import Layout, Structure
+from fnc.training.identification.structure import NarxLayout, Structure
 
 _LEVELS = (0, 1, -1, 0.5, -0.5, 1, 0, -1, 1, 0.25, -0.75, 0.75, -0.25)
 _SLOWEST = 1 - 1e-7  # an integrator, as nearly as any log can show
-_FAR = 1e6
+_FAR = 1e6  # lifts the clamp, which would hide a runaway
 _RELEASES = 21  # levels of the inputs: closer than a rule is wide, since one rule can stick
 _PACES = 4
 _STRAY = (2.0, 0.02)  # times the linear model's error on the log, and a little more
 
 
-def stabilised(layout: Layout, theta: Floats) -> Floats:
+def stabilised(layout: NarxLayout, theta: Floats) -> Floats:
     """A linear model with its poles drawn inside the unit circle. Others are left alone."""
     feedback = layout.feedback(theta)
     if layout.structure.premises or np.abs(feedback).sum() <= _SLOWEST:
@@ -29,7 +29,7 @@ def stabilised(layout: Layout, theta: Floats) -> Floats:
     return theta
 
 
-def _hold(layout: Layout, theta: Floats) -> int:
+def _hold(layout: NarxLayout, theta: Floats) -> int:
     """Samples enough for a linear model's slowest pole to die away."""
     radius = np.abs(_poles(layout.feedback(theta))).max(initial=0)
     return int(np.clip(12 / (1 - min(radius, _SLOWEST)), 300, 4000))
@@ -39,13 +39,13 @@ def _poles(feedback: Floats) -> np.ndarray:
     return np.roots(np.append(1, -feedback))
 
 
-class Trials:
+class RunawayTrials:
     """Long steps across the inputs' logged ranges, and releases from far outside the output's.
 
     A linear model cannot run away, so it shows how far and how long an honest response goes.
     """
 
-    def __init__(self, linear: Layout, theta: Floats) -> None:
+    def __init__(self, linear: NarxLayout, theta: Floats) -> None:
         self._hold = _hold(linear, theta)
         self._inputs = len(linear.structure.lags) - 1
         levels = [np.roll(_LEVELS, 2 * index) for index in range(self._inputs)]
@@ -61,7 +61,7 @@ class Trials:
         return not (self._response(structure, theta) <= self._allowed).all()
 
     def _response(self, structure: Structure, theta: Floats) -> Floats:
-        layout = Layout(structure)
+        layout = NarxLayout(structure)
         memory = max(
             np.ptp(self._releases(layout, theta, levels, number % 7 == 3))
             for number, levels in enumerate(self._held)
@@ -73,7 +73,9 @@ class Trials:
         swing = np.minimum(back_and_forth, np.ptp(ends, axis=1)).max()
         return np.array([np.abs(y).max(), swing, memory])
 
-    def _releases(self, layout: Layout, theta: Floats, levels: Floats, fully: bool) -> list[float]:
+    def _releases(
+        self, layout: NarxLayout, theta: Floats, levels: Floats, fully: bool
+    ) -> list[float]:
         """Where the output ends up under steady inputs: from both clamps, and `fully` between."""
         history, ends = np.tile([*levels, 0.0], (PADDING + self._hold, 1)), []
         starts = (-REACH, -1.3, 0, 1.3, REACH) if fully else (-REACH, REACH)
@@ -91,7 +93,7 @@ class QuickMoves:
     by about as much here as they do on the log.
     """
 
-    def __init__(self, data: Dataset, linear: Layout, theta: Floats, error: float) -> None:
+    def __init__(self, data: Dataset, linear: NarxLayout, theta: Floats, error: float) -> None:
         levels, random = data.history[data.row_numbers], np.random.default_rng(0)
         middle, rows = levels.mean(axis=0), _hold(linear, theta)
         self._allowed = _STRAY[0] * error**0.5 + _STRAY[1]
@@ -104,11 +106,11 @@ class QuickMoves:
             history = middle + moves / max(np.abs(_run(linear, theta, middle + moves)).max(), 1)
             self._runs.append((history, _run(linear, theta, history)))
 
-    def strays(self, layout: Layout, theta: Floats) -> bool:
+    def strays(self, layout: NarxLayout, theta: Floats) -> bool:
         gaps = (_run(layout, theta, history) - plain for history, plain in self._runs)
         return not all(np.mean(gap**2) <= self._allowed**2 for gap in gaps)
 
 
-def _run(layout: Layout, theta: Floats, history: Floats) -> Floats:
+def _run(layout: NarxLayout, theta: Floats, history: Floats) -> Floats:
     passes = Passes(layout, history, history, Effort())
     return passes.outputs(theta, Stretch(PADDING, len(history), PADDING))

@@ -58,7 +58,7 @@ class Structure:
         return sum(lags.length for lags in self.lags[:signal]) + offset
 
 
-class Layout:
+class NarxLayout:
     """Parameters are the shared factors, each rule's own, the centres, and the log widths."""
 
     def __init__(self, structure: Structure) -> None:

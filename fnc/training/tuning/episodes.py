@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fnc.base.arrays import Floats
-from fnc.training.tuning.survey import Survey
+from fnc.training.tuning.survey import PlantSurvey
 
 HOLDS = 4
 _LOAD_EFFECT = 0.15  # the share of the range by which a load would move the output
-_MOST_LOAD = 0.15
+_MOST_LOAD = 0.15  # of the actuator's span, so that a low-gain plant can still answer it
 
 
 class Scales(NamedTuple):
@@ -41,7 +41,7 @@ class Episodes(NamedTuple):
 
 
 def draw(
-    survey: Survey,
+    survey: PlantSurvey,
     gains: Floats,
     count: int,
     hold: int,
@@ -91,7 +91,7 @@ def draw(
     )
 
 
-def staircase(survey: Survey, hold: int) -> Episodes:
+def staircase(survey: PlantSurvey, hold: int) -> Episodes:
     """Up the range and down again, with no noise or fault."""
     levels = survey.at(np.array([0.3, 0.5, 0.7, 0.9, 0.7, 0.5, 0.3, 0.1]))[1][None]
     point = [int(np.searchsorted(survey.places, 0.1))]
@@ -111,6 +111,6 @@ def staircase(survey: Survey, hold: int) -> Episodes:
     )
 
 
-def scales(survey: Survey) -> Scales:
+def scales(survey: PlantSurvey) -> Scales:
     zero_and_span = survey.command_zero, survey.command_span, survey.level_zero, survey.level_span
     return Scales(*map(float, (*zero_and_span, *survey.sensor)))

@@ -14,7 +14,7 @@ Span = tuple[float, float]
 
 _LEVELS, _INPUTS = 513, 257
 _HEADROOM = 0.02  # of the actuator's span, kept free at each end
-_HEADROOM_IF_UNSTABLE = 0.35
+_HEADROOM_IF_UNSTABLE = 0.35  # an unstable plant is lost once its actuator saturates
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,8 @@ from fnc.models.dynamic.controller import Controller
 from fnc.models.fuzzy import Conclusion, FuzzySystem, Input, Is, Output, Rule, Term
 from fnc.plants.curves import through
 from fnc.training.tuning import law as at
-from fnc.training.tuning.law import OVERDRIVE, Law, Layout
-from fnc.training.tuning.survey import Survey
+from fnc.training.tuning.law import OVERDRIVE, Law, LawLayout
+from fnc.training.tuning.survey import PlantSurvey
 
 Blocks = Iterator[Basic]
 _GAINS = ("kp", "ki", "kd", "kf")
@@ -31,7 +31,7 @@ _HOLDING_KNOTS = 7
 _STRAIGHT = 0.002  # of the drive's span
 
 
-def controller(survey: Survey, layout: Layout, law: Law, name: str) -> Controller:
+def controller(survey: PlantSurvey, layout: LawLayout, law: Law, name: str) -> Controller:
     wiring, plant = _Wiring(survey, layout, law), survey.plant
     model = Ports(
         name=name,
@@ -44,7 +44,7 @@ def controller(survey: Survey, layout: Layout, law: Law, name: str) -> Controlle
 
 
 class _Wiring:
-    def __init__(self, survey: Survey, layout: Layout, law: Law) -> None:
+    def __init__(self, survey: PlantSurvey, layout: LawLayout, law: Law) -> None:
         self.survey, self.layout, self.law, self.fixed = survey, layout, law, law.fixed.tolist()
         self.period, self.per_unit = survey.plant.period, 1 / survey.level_span
         self.r, self.y = "reference", "measurement"

@@ -6,8 +6,8 @@ import numpy as np
 
 from fnc.base.arrays import Bools, Floats
 from fnc.training.tuning import law as at
-from fnc.training.tuning.law import Law, Layout
-from fnc.training.tuning.survey import Complexes, Survey
+from fnc.training.tuning.law import Law, LawLayout
+from fnc.training.tuning.survey import Complexes, PlantSurvey
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def high_pass(share: Floats | float, q: Complexes) -> Complexes:
 
 
 def controller(
-    layout: Layout, law: Law, grades: Floats, q: Complexes
+    layout: LawLayout, law: Law, grades: Floats, q: Complexes
 ) -> tuple[Complexes, Complexes]:
     """−drive / measurement, as numerator and denominator. Neither has an unstable pole.
 
@@ -53,7 +53,7 @@ def is_stable(characteristic: Complexes) -> Bools:
     return np.abs(turns + np.angle(characteristic[..., 0])) < np.pi / 2
 
 
-def margins(survey: Survey, layout: Layout, law: Law) -> tuple[Margin, ...]:
+def margins(survey: PlantSurvey, layout: LawLayout, law: Law) -> tuple[Margin, ...]:
     omega = survey.frequencies(3000)
     plant_top, plant_bottom = survey.response(omega)
     grades = layout.grades(survey.levels)[:, None]

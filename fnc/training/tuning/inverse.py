@@ -17,7 +17,7 @@ from fnc.training.tuning import law as at
 from fnc.training.tuning.descent import Candidate
 
 _SPEEDS = np.geomspace(0.1, 4, 12)  # of the lag, over the sketch's crossover
-_RIDGE = 0.02
+_RIDGE = 0.02  # keeps each rule's gains near the common ones, where rows are few
 
 
 def learn_inverse(start: Candidate, evaluations: int) -> Candidate:

@@ -41,7 +41,7 @@ _RUNAWAY = 1e3  # in spans of the references
 
 
 class Loop(NamedTuple):
-    """A plant under a law, with the parts of the law's Layout that a run needs."""
+    """A plant under a law, with the parts of the law's LawLayout that a run needs."""
 
     plant: PlantArrays
     law: Law

@@ -39,7 +39,7 @@ class Law(NamedTuple):
 
     gains: Floats  # (rules, 4)
     fixed: Floats  # (11,)
-    drives: Floats  # the drive at each of `Layout.commands`
+    drives: Floats  # the drive at each of `LawLayout.commands`
 
     def flat(self) -> Floats:
         gains = self.gains.reshape(*self.gains.shape[:-2], -1)
@@ -47,7 +47,7 @@ class Law(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class LawLayout:
     """What learning leaves alone, with the scales that make every parameter of order one."""
 
     centres: Floats  # of the rules, after the sensor curve

@@ -9,14 +9,14 @@ from fnc.base.arrays import Floats
 from fnc.training.tuning import kernel
 from fnc.training.tuning.episodes import Episodes
 from fnc.training.tuning.frequency import controller, is_stable
-from fnc.training.tuning.law import Law, Layout
+from fnc.training.tuning.law import Law, LawLayout
 from fnc.training.tuning.sketch import Sketch
 
 _MOVE_PRICE = 0.03  # a full swing of the actuator at each step costs this share of the error
-_EXCESS_PRICE = 1.0
-_ROUGHNESS_PRICE = 0.004
-_INSTABILITY_PRICE = 10.0
-_NUDGE = 1e-7
+_EXCESS_PRICE = 1.0  # on passing the loop's limits: of the order of the log of the error
+_ROUGHNESS_PRICE = 0.004  # small, so that it only breaks ties in favour of smooth schedules
+_INSTABILITY_PRICE = 10.0  # more than any stable loop can gain in the log of its error
+_NUDGE = 1e-7  # near the root of the rounding error, the best for a forward difference
 _NO_GRADIENT = Law(np.empty((0, 0)), np.empty(0), np.empty(0))
 _NO_TRACES = np.empty((0, 0, 0))
 
@@ -26,7 +26,7 @@ class Objective:
     """log(error + price × moves + overshoot) on episodes, plus prices for passing limits."""
 
     sketch: Sketch
-    layout: Layout
+    layout: LawLayout
     episodes: Episodes
 
     def on(self, episodes: Episodes) -> "Objective":

@@ -12,9 +12,9 @@ from fnc.models.dynamic.blocks import MAX_DELAY
 from fnc.plants.curves import through
 from fnc.training.tuning import law as at
 from fnc.training.tuning.frequency import Limits, high_pass, is_stable
-from fnc.training.tuning.law import Layout
+from fnc.training.tuning.law import LawLayout
 from fnc.training.tuning.options import TuneOptions
-from fnc.training.tuning.survey import Complexes, Survey
+from fnc.training.tuning.survey import Complexes, PlantSurvey
 
 MAX_HOLD = 50_000
 KNOTS = 15
@@ -39,7 +39,7 @@ class Pid:
 class Sketch:
     """Built on a PID for the typical operating point, the one of median gain."""
 
-    def __init__(self, survey: Survey, options: TuneOptions) -> None:
+    def __init__(self, survey: PlantSurvey, options: TuneOptions) -> None:
         self.survey, self.options = survey, options
         self.omega = survey.frequencies(400)
         top, self.bottom = survey.response(self.omega)
@@ -54,7 +54,7 @@ class Sketch:
         loop = self.plant[self.typical] * self.pid.response(np.exp(-1j * self.omega))
         # Some plants, such as unstable ones, allow no loop within the limits that were asked for.
         peak = max(options.sensitivity, 1 / np.abs(1 + loop).min() / 1.15)
-        delay = max(options.model_error * (self.delay + 1), 0.5 * (options.model_error > 0))
+        delay = max(options.model_error * (self.delay + 1), 0.5 if options.model_error else 0.0)
         self.limits = replace(self.limits, sensitivity=peak, delay=delay)
         self.hold = self._hold()
         self.lasting_gains = self._gains_at(2 / self.hold)
@@ -118,7 +118,7 @@ class Sketch:
             )
         return hold
 
-    def layout(self, rules: int, curve: Literal["actuator", "sensor", "free", "none"]) -> Layout:
+    def layout(self, rules: int, curve: Literal["actuator", "sensor", "free", "none"]) -> LawLayout:
         """The curve that undoes the plant's change of gain. A free one starts straight."""
         survey, commands, drives, sensor = self.survey, _STRAIGHT, _STRAIGHT, np.empty((2, 0))
         if curve == "actuator":
@@ -130,7 +130,7 @@ class Sketch:
             sensor = np.column_stack([[survey.sensor[0]] * 2, inside, [survey.sensor[1]] * 2])
         centres = survey.at(np.linspace(0, 1, rules))[1] if rules > 1 else np.array([0.5])
         centres, delay = through(sensor, centres), max(self.delay, 1)
-        plain = Layout(centres, centres, commands, np.diff(drives), sensor, delay, 1, 1, 1)
+        plain = LawLayout(centres, centres, commands, np.diff(drives), sensor, delay, 1, 1, 1)
         gains = self.gains * plain.slopes(drives, survey.commands, survey.levels)
         grades = plain.grades(survey.levels)
         middle = float(np.median(gains))
@@ -146,14 +146,14 @@ class Sketch:
             prediction=self.prediction / ratio,
         )
 
-    def layouts(self) -> list[Layout]:
+    def layouts(self) -> list[LawLayout]:
         """The last has no bend at first."""
         if self.survey.is_linear:
             return [self.layout(self.options.rules or _RULES_IF_LINEAR, "none")]
         rules = self.options.rules or _RULES
         return [self.layout(rules, curve) for curve in ("actuator", "sensor", "free")]
 
-    def start(self, layout: Layout, predicts: bool) -> Floats:
+    def start(self, layout: LawLayout, predicts: bool) -> Floats:
         """The PID, or a Smith predictor on the two lags."""
         pid, x = self.pid, np.zeros(layout.size)
         size = abs(pid.response(np.exp(-1j * np.array([pid.crossover])))[0])

@@ -20,12 +20,12 @@ from fnc.training.tuning.equilibria import find, steady_regressors
 Complexes = NDArray[np.complex128]
 
 POINTS = 25
-_LEAST_NOISE = 0.001
+_LEAST_NOISE = 0.001  # a 10-bit converter's step, so that no gain is tuned for a perfect sensor
 _SENSOR_MARGIN = 0.25  # of the references' span, beyond what the plant is known to reach
 _SENSOR_MOST = 2.0
 
 
-class Survey:
+class PlantSurvey:
     """`commands`, `levels`, `rows` and `states` describe the plant at rest at each point."""
 
     def __init__(self, plant: Plant, noise: float | None) -> None:

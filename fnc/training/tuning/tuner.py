@@ -17,12 +17,12 @@ from fnc.training.tuning.episodes import HOLDS, Episodes, draw, staircase
 from fnc.training.tuning.export import controller
 from fnc.training.tuning.frequency import Margin, margins
 from fnc.training.tuning.inverse import learn_inverse
-from fnc.training.tuning.law import Layout
+from fnc.training.tuning.law import LawLayout
 from fnc.training.tuning.objective import Objective
 from fnc.training.tuning.options import TuneOptions
 from fnc.training.tuning.result import PidGains, Score, Tuning
 from fnc.training.tuning.sketch import Sketch
-from fnc.training.tuning.survey import Survey
+from fnc.training.tuning.survey import PlantSurvey
 
 Learn = Callable[[Candidate, int], Candidate]
 _METHODS: dict[str, Learn] = {"backprop": backpropagate, "search": search, "inverse": learn_inverse}
@@ -52,7 +52,7 @@ def tune_plant(plant: Plant, options: TuneOptions, name: str) -> Tuning:
 
 class Tuner:
     def __init__(self, plant: Plant, options: TuneOptions) -> None:
-        self.options, self.survey = options, Survey(plant, options.noise)
+        self.options, self.survey = options, PlantSurvey(plant, options.noise)
         self.sketch = Sketch(self.survey, options)
         # Work is counted, not timed, so that the result does not depend on the machine.
         weight = 1 + self.survey.packed.arrays.narx.consequents.size / 25
@@ -68,7 +68,7 @@ class Tuner:
         seed = [options.seed, purpose]
         return draw(self.survey, sketch.lasting_gains, count, sketch.hold, errors, seed)
 
-    def start(self, layout: Layout, predicts: bool = False) -> Candidate:
+    def start(self, layout: LawLayout, predicts: bool = False) -> Candidate:
         objective = Objective(self.sketch, layout, self.training)
         return Candidate(objective, self.sketch.start(layout, predicts), layout.bounds())
 
@@ -79,8 +79,8 @@ class Tuner:
         bounds[free] = start.bounds[free]
         bounds[at.FORWARD] = -at.MOST_GAIN, 0.0  # a reference weight of at most 1
         start = replace(start, bounds=bounds)
-        cautious = _scaled(start, 0.5 * np.median(self.sketch.gains) / self.sketch.gains.max())
-        found = _each(backpropagate, [_calmed(start), cautious], self.evaluations // 2 + 1)
+        gentle = _scaled(start, 0.5 * np.median(self.sketch.gains) / self.sketch.gains.max())
+        found = _each(backpropagate, [_detuned(start), gentle], self.evaluations // 2 + 1)
         return min(found, key=Candidate.cost)
 
     def best(self, pid: Candidate, task: Task) -> Candidate:
@@ -94,7 +94,7 @@ class Tuner:
         if options.method != "inverse":
             starts += [self.start(layout, predicts=True) for layout in layouts]
             starts.append(self._from_pid(pid, layouts[-1]))
-        starts = [_calmed(start) for start in starts]
+        starts = [_detuned(start) for start in starts]
         random = np.random.default_rng([options.seed, _RESTARTS])
         for start in (starts * options.restarts)[: options.restarts]:
             starts.append(start.moved(start.x + random.normal(0, 0.3, len(start.x))))
@@ -106,7 +106,7 @@ class Tuner:
         costs = [one.objective.on(held_out).value(one.x) for one in (*found, pid)]
         return (*found, pid)[int(np.argmin(costs))]
 
-    def _from_pid(self, pid: Candidate, layout: Layout) -> Candidate:
+    def _from_pid(self, pid: Candidate, layout: LawLayout) -> Candidate:
         """The same loop, but that a weight on the reference becomes the slowest filter's."""
         old = pid.objective.layout
         layout = replace(layout, schedule=np.ones_like(layout.schedule), gain=old.gain)
@@ -194,7 +194,7 @@ def _scaled(start: Candidate, factor: float, power: int = 1) -> Candidate:
     return start.moved(x)
 
 
-def _calmed(start: Candidate) -> Candidate:
+def _detuned(start: Candidate) -> Candidate:
     """With the gains lowered, if that helps: no gradient leads out of an unstable loop."""
     lowered = [_scaled(start, factor, power) for factor in (0.5, 0.2, 0.05) for power in (1, 2)]
     return min([start, *lowered], key=Candidate.cost)

@@ -7,11 +7,12 @@ import pytest
 from scipy.signal import lfilter
 
 import fnc
-from fnc.models.narx_step import step, step_with_slopes
+from fnc.models.narx_arrays import NarxArrays
+from fnc.models.narx_step import run, step, step_with_slopes
 from fnc.training.identification.dataset import PADDING, Dataset, Stretch
 from fnc.training.identification.passes import Effort, Passes
-from fnc.training.identification.stability import QuickMoves, Trials, stabilised
-from fnc.training.identification.structure import Freedom, Lags, Layout, Premise, Structure
+from fnc.training.identification.stability import QuickMoves, RunawayTrials, stabilised
+from fnc.training.identification.structure import Freedom, Lags, NarxLayout, Premise, Structure
 from fnc.training.identification.whitening import Whitening, whitening_of
 from tests.support import shared
 from tests.training.identification import plants
@@ -83,7 +84,7 @@ def test_a_run_starts_at_a_standstill_and_stays_in_range():
 def test_free_run_derivatives_match_differences():
     rng = np.random.default_rng(0)
     premises = (Premise(0, 1, 2), Premise(1, 0, 3))
-    layout = Layout(Structure((Lags(0, 2), Lags(1, 2)), premises, Freedom.TESTED))
+    layout = NarxLayout(Structure((Lags(0, 2), Lags(1, 2)), premises, Freedom.TESTED))
     theta = layout.start + 0.1 * rng.standard_normal(layout.size)
     history = rng.uniform(-1, 1, (PADDING + 80, 2))
     passes = Passes(layout, history, history, Effort(), Whitening((0.6, 0.2), 0.5))
@@ -95,10 +96,28 @@ def test_free_run_derivatives_match_differences():
     assert passes.sums(theta, parts).downhill == pytest.approx(np.array(falls) / 4e-6, abs=1e-5)
 
 
+@pytest.mark.parametrize("free", [False, True])
+def test_identification_runs_the_model_that_the_plant_steps(free):
+    rng = np.random.default_rng(0)
+    layout = NarxLayout(Structure((Lags(0, 2), Lags(1, 2)), (Premise(0, 1, 2), Premise(1, 0, 3))))
+    theta = layout.start + 0.3 * rng.standard_normal(layout.size)
+    history = rng.uniform(-1, 1, (80, 2))
+    passes = Passes(layout, history, history if free else None, Effort())
+    found = passes.outputs(theta, Stretch(layout.depth, len(history), 0))
+    centres, sharpness = np.zeros((2, layout.grid.rules, layout.width))
+    places, log_widths = theta[layout.factors :].reshape(2, -1)[:, layout.grid.members]
+    centres[:, layout.tested], sharpness[:, layout.tested] = places, np.exp(-2 * log_widths)
+    limits, consequents = np.tile(layout.limits, (layout.width + 1, 1)), layout.consequents(theta)
+    model = NarxArrays(layout.signals, layout.lags, limits, centres, sharpness, consequents)
+    expected = np.empty(len(history))
+    run(model, history, layout.depth, free, expected)
+    assert found == pytest.approx(expected[layout.depth :], abs=1e-12)
+
+
 def test_unstable_models_are_caught_even_beyond_the_logged_range():
     linear = Structure((Lags(1, 1), Lags(1, 1)))
-    assert stabilised(Layout(linear), np.array([0.1, 1.2, 0.0]))[1] < 1
-    trials = Trials(Layout(linear), np.array([0.05, 0.9, 0.0]))
+    assert stabilised(NarxLayout(linear), np.array([0.1, 1.2, 0.0]))[1] < 1
+    trials = RunawayTrials(NarxLayout(linear), np.array([0.05, 0.9, 0.0]))
     ruled = Structure(linear.lags, (Premise(1, 0, 2),))
 
     def with_top_pole(pole):  # the second rule takes over above 1.5
@@ -111,7 +130,7 @@ def test_unstable_models_are_caught_even_beyond_the_logged_range():
 @pytest.mark.parametrize("level", [-0.9, -0.35, 0.1, 0.6])
 def test_a_model_that_sticks_at_one_level_of_the_input_is_caught(level):
     linear = Structure((Lags(1, 1), Lags(1, 1)))
-    trials = Trials(Layout(linear), np.array([0.05, 0.9, 0.0]))
+    trials = RunawayTrials(NarxLayout(linear), np.array([0.05, 0.9, 0.0]))
     ruled = Structure(linear.lags, (Premise(0, 0, 2), Premise(1, 0, 2)))
 
     def with_pole(pole):  # of the rule for an input near `level` and an output above 1.5
@@ -126,9 +145,11 @@ def test_rules_whose_factors_cancel_only_in_long_holds_are_caught():
     u = np.pad(plants.steps(np.random.default_rng(0), 3000, 300), (PADDING, 0))
     history, rows = np.column_stack([u, plants.lag(u, 0.9)]), Stretch(PADDING, len(u), PADDING)
     data = Dataset(history, history, (rows,), (), 0.0, 2, free_run=True, step_test=False)
-    linear = Layout(Structure((Lags(1, 1), Lags(1, 1))))
+    linear = NarxLayout(Structure((Lags(1, 1), Lags(1, 1))))
     quick = QuickMoves(data, linear, np.array([0.1, 0.9, 0.0]), error=0.03**2)
-    ruled = Layout(Structure((Lags(1, 2), Lags(1, 1)), (Premise(0, 0, 2),), Freedom.SAME_SIGNAL))
+    ruled = NarxLayout(
+        Structure((Lags(1, 2), Lags(1, 1)), (Premise(0, 0, 2),), Freedom.SAME_SIGNAL)
+    )
 
     def with_kick(kick):  # of u(n-1) - u(n-2), with opposite signs in the two rules
         factors = [0.9, 0.1 - kick, kick, 0, 0.1 + kick, -kick, 0]
