@@ -50,8 +50,8 @@ def may_be_rounded(times: Floats, tick: float) -> bool:
 
 def gaps(steps: Floats, least: float) -> Ints:
     """Long steps that the rows around them do not make up for. Those up to `least` are no ticks."""
-    tick = np.median(steps[steps > least])  # more than the period, if the clock is coarse
-    mean = steps[steps < 5 * tick].mean()
+    tick = float(np.median(steps[steps > least]))  # more than the period, if the clock is coarse
+    mean = float(steps[steps < 5 * tick].mean())
     if np.mean(steps <= least) < 0.1:  # lost rows inflate the mean, so go by the short steps
         if grid := grid_tick(steps):
             tick = mean = grid
