@@ -36,6 +36,7 @@ class Logged(Schema):
     error: float = Field(ge=0)  # the free-run RMSE on validation rows
     poor: bool = False
     responds: tuple[bool, ...] = ()  # whether the output depends on each input, if that was tested
+    feedback: tuple[int, ...] = ()  # the inputs, from 0, that a controller set from the output
 
 
 class Narx(DynamicModel):

@@ -13,9 +13,11 @@ from fnc.models.narx import Narx
 from fnc.training.identification.dataset import ROWS_FOR_FREE_RUN, Dataset, make_dataset
 from fnc.training.identification.evidence import Evidence, FitErrors, evidence, shows_response
 from fnc.training.identification.export import to_model
+from fnc.training.identification.feedback import Feedback, feedback_to
 from fnc.training.identification.fitting import Fit
 from fnc.training.identification.logs import Logs, read_logs
 from fnc.training.identification.options import IdentifyOptions
+from fnc.training.identification.response import feedback_message
 from fnc.training.identification.result import Errors, Identification
 from fnc.training.identification.search import Search
 
@@ -40,18 +42,19 @@ def identify_tables(
     with one_blas_thread(), np.errstate(all="ignore"):
         choice = Search(data, options, _rules_on(tables[0], logs, options)).run()
         shown = [evidence(data, input) for input in range(data.inputs)]
+        loops = _loops(logs, options)
     if choice.rules_lost:
         notes.append(
             f"{logs.source}: the rules that were asked for validate worse than a linear model, "
             "so the model is that linear one"
         )
-    if choice.instant:
+    if choice.instant and not any(loops):
         notes.append(
             f"{logs.source}: the output follows the input within the same sample. If a controller "
             "was running, this model is its inverse, not the plant: move the reference as you log"
         )
-    linear = _judged(name, logs, data, choice.linear, shown, [])
-    model = _judged(name, logs, data, choice.fit, shown, notes)
+    linear = _judged(name, logs, data, choice.linear, shown, loops, [])
+    model = _judged(name, logs, data, choice.fit, shown, loops, notes)
     held_out = not (logs.checking or data.step_test)
     return Identification(
         model,
@@ -92,6 +95,11 @@ def _rules_on(table: Table, logs: Logs, options: IdentifyOptions) -> int | None:
     return names.index(name)
 
 
+def _loops(logs: Logs, options: IdentifyOptions) -> list[Feedback | None]:
+    delays = np.broadcast_to(options.delay or 1, len(logs.signals) - 1)
+    return [feedback_to(logs.training, input, delay == 0) for input, delay in enumerate(delays)]
+
+
 def _held_out(logs: Logs, fit: Fit) -> float:
     return math.sqrt(fit.error) * logs.signals[-1].span / 2
 
@@ -117,7 +125,13 @@ def _errors(model: Narx, linear: Narx, logs: Sequence[Floats]) -> Errors:
 
 
 def _judged(
-    name: str, logs: Logs, data: Dataset, fit: Fit, shown: list[Evidence], notes: list[str]
+    name: str,
+    logs: Logs,
+    data: Dataset,
+    fit: Fit,
+    shown: list[Evidence],
+    loops: list[Feedback | None],
+    notes: list[str],
 ) -> Narx:
     """The model, with the noise and the error that it leaves, and whether it is poor."""
     model = to_model(name, logs, fit, trusted=False)
@@ -135,28 +149,33 @@ def _judged(
     # A step test's own error counts the rest before it, which has no noise.
     measured = _rms(residuals) if data.step_test else error
     own = FitErrors(measured, min(measured, _rms(residuals)), noise, spread)
+    feedback = tuple(input for input, loop in enumerate(loops) if loop and loop.misleads(model))
     responds = []
     for input, found in enumerate(shown):
         stilled = [np.where(np.arange(len(level)) == input, log[0], log) for log in training]
         driven = _rms(_residuals(model, stilled, True) - residuals)
-        responds.append(shows_response(found, logs.training, own, driven, model.depth))
+        shows = shows_response(found, logs.training, own, driven, model.depth)
+        responds.append(shows and input not in feedback)
     still = bool((values.std(axis=0) < _STILL * np.abs(level))[:-1].all())
-    if still and not any(responds) and noise > _POOR * spread:
+    if still and not (any(responds) or feedback) and noise > _POOR * spread:
         raise InputError(
             f"{logs.source}: no excitation: the input barely moves, and the output shows no "
             "response to it. Log steps that are large enough to stand out from the noise"
         )
-    if missed and (any(responds) or not still):
+    if missed and not feedback and (any(responds) or not still):
         notes.append(
             f"{logs.source}: no model is good, and this one is poor: its free-run RMSE is "
             f"{worst:.3g}, where the output's own deviation is {spread:.3g}. The plant may be "
             "unstable or drifting, an input may be missing, or the log may need larger steps"
         )
-    if idle := [s.name for s, felt in zip(logs.signals, responds, strict=False) if not felt]:
+    notes += [f"{logs.source}: {feedback_message(model, input)}" for input in feedback]
+    if idle := [s.name for k, s in enumerate(model.inputs) if not (responds[k] or k in feedback)]:
         notes.append(
             f"{logs.source}: the output shows no response to {' or '.join(idle)}, so the model "
             "cannot predict one. There may be none, or too little excitation: log larger steps"
         )
     poor = missed or not any(responds)
-    logged = model.logged.replace(noise=noise, error=error, poor=poor, responds=tuple(responds))
+    logged = model.logged.replace(
+        noise=noise, error=error, poor=poor, responds=tuple(responds), feedback=feedback
+    )
     return to_model(name, logs, fit, trusted=not poor).replace(logged=logged)

@@ -1,4 +1,4 @@
-"""Refusing a plant model whose output does not depend on its input."""
+"""Refusing a plant model whose log does not show that its output depends on its input."""
 
 import numpy as np
 
@@ -28,6 +28,15 @@ def require_sensing(model: Narx) -> None:
         raise _refusal(model, list(inputs), "a soft sensor cannot estimate it")
 
 
+def feedback_message(model: Narx, input: int) -> str:
+    u, y = model.inputs[input].name, model.outputs[0].name
+    return (
+        f"{u} follows {y}, as if a controller was running, so the log cannot tell the plant from "
+        f"that controller, and the model must not be used. Log large steps of the set point, or "
+        f"steps of {u} itself with the controller off. If those were logged, check the wiring"
+    )
+
+
 def _responds(model: Narx, input: int) -> bool:
     logged = model.logged
     if logged.responds and not logged.responds[input]:
@@ -43,6 +52,8 @@ def _responds(model: Narx, input: int) -> bool:
 
 
 def _refusal(model: Narx, inputs: list[int], outcome: str) -> VerificationError:
+    if controlled := [input for input in inputs if input in model.logged.feedback]:
+        return VerificationError(feedback_message(model, controlled[0]))
     names = " or ".join(model.inputs[input].name for input in inputs)
     return VerificationError(
         f"{model.outputs[0].name} does not depend on {names}, as far as the log shows, so "
