@@ -14,7 +14,7 @@ from fnc.models.shapes import grade, is_piecewise_linear, log_grade, reaches_zer
 
 FAINTEST = -500.0  # log2 of the least strength that an output's strongest rule is given
 _NEGLIGIBLE = 64.0  # bits below the strongest rule
-_LEAST_NORMAL = -1000.0
+_LEAST_NORMAL = -1000.0  # as a log2: just above where floats begin to lose digits
 
 
 @dataclass(frozen=True)

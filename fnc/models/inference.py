@@ -18,9 +18,9 @@ from fnc.models.shapes import grade
 from fnc.models.signals import HasInputs
 from fnc.models.sugeno import Sugeno
 
-_CHUNK_ROWS = 16384
+_CHUNK_ROWS = 16384  # enough to hide the cost of each numpy call
 _PART_ROWS = 2**16  # for one thread at a time
-_CHUNK_CELLS = 2**21
+_CHUNK_CELLS = 2**21  # 16 MB of grades and strengths at once
 Defuzzifier = Callable[[Floats, Floats, Floats], Floats]
 
 

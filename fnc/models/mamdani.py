@@ -13,7 +13,7 @@ from fnc.models.rulebase import Output, RuleBase
 from fnc.models.shapes import is_piecewise_linear
 from fnc.models.universe import OutputSet
 
-_SCRATCH_CELLS = 2**16
+_SCRATCH_CELLS = 2**16  # half a megabyte, to stay in the processor's cache
 _MAXIMA = {"mom": VALUE, "som": NEAREST, "lom": FARTHEST}
 
 

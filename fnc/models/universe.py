@@ -14,7 +14,7 @@ OutputSet = tuple[Term, bool]  # the term, and whether it is complemented
 _AREA_ERROR = 5e-6  # what one cell of a fine grid may cost, relative to a set's area
 _PLACE_ERROR = 2e-6  # how far a level may be misplaced, relative to the span
 _FAINTEST_GRADE = 2.0**-700  # well below the least strength that matters
-_MAX_HALVINGS = 44
+_MAX_HALVINGS = 44  # pieces are then near the resolution of a float
 _MAX_NODES = 50_000  # for one set
 
 

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from fnc.compiler.library.contents import Library
     from fnc.loop import Run, Trace
 
-_BINS = 600
+_BINS = 600  # about one for each pixel across
 _LEVELS, _HOLD = np.array([0.5, 0.65, 0.35, 0.8, 0.2, 0.5]), 60  # shares of a range; samples
 # The three forms should lie on one another, so each is thinner than the one below it.
 _FORMS: dict[str, dict[str, Any]] = {

@@ -22,8 +22,8 @@ from fnc.compiler.lower.quantity import Quantity
 from fnc.compiler.ports import Port
 from fnc.models.fuzzy import FuzzySystem
 
-_ACCURACY = 2e-3
-_WEAKEST = 1e-3
+_ACCURACY = 2e-3  # of a strength, which is only drawn as a bar
+_WEAKEST = 1e-3  # a weaker rule's bar is too short to see
 
 
 @dataclass(frozen=True)

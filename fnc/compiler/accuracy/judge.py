@@ -15,7 +15,7 @@ from fnc.models.signals import HasPorts
 
 MOST_JUMPS = 0.01  # of random points. Jumps are thin; excuses over a wide area would hide a fault
 UNSAFE = 1.0  # the error that a wrong answer to a failed sensor counts as: the whole span
-_STARTS = 24
+_STARTS = 24  # of the climb: the error has many local peaks
 _MOST_PROBED = 400  # or an eighth of the points; with more misses the program is at fault anyway
 
 

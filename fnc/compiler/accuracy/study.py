@@ -22,7 +22,7 @@ JUMPS = (
     "a formula that reads an output whose default is NaN",
 )
 RIM, TIE, UNDEFINED = 1, 2, 3
-_PROBES = 3000
+_PROBES = 3000  # only starts for a search, so they need not be dense
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ _TREND_ERROR = 0.0005  # of the span: two such errors make the largest step back
 _RANDOM, _SPECIAL, _AROUND, _EVERY = 6000, 8000, 4000, 2**16 + 1
 _ENDS = (32, 128, 512, 2000, 6000)  # of batches: most plans that fail do so at once
 _WORK = 7e7  # operations of the reference, after which a slow program gets no further batch
-_FEWEST_BATCHES = 3
+_FEWEST_BATCHES = 3  # 512 points: with fewer, a miss is too rough to compare
 _ROUNDS = 12
 _FEW_INPUTS, _THIN_MARGIN = 4, 1.3
 

@@ -13,7 +13,7 @@ from fnc.models.inference import default_value, infer
 from fnc.models.probes import box, lattice, marks
 from fnc.models.shapes import log_grade
 
-_SAMPLES = 3000
+_SAMPLES = 3000  # enough to tell a hole's share of the inputs to a percent or two
 
 
 def holes(probed: Probed) -> Iterator[Finding]:

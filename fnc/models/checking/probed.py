@@ -12,7 +12,7 @@ from fnc.models.inference import strengths
 from fnc.models.shapes import log_grade
 from fnc.models.universe import OutputSet
 
-_MOST_CANDIDATES = 64
+_MOST_CANDIDATES = 64  # boxes tried for a point where a rule fires; one will do
 
 
 class Probed:

@@ -8,7 +8,7 @@ from fnc.models.fuzzy import Output
 from fnc.models.reach import Reach, reach
 
 _LEAVES = 0.001  # shares of the span that are worth a finding
-_FALLS_SHORT = 0.01
+_FALLS_SHORT = 0.01  # looser, since falling short harms nothing
 
 
 def range_faults(probed: Probed) -> Iterator[Finding]:

@@ -18,8 +18,8 @@ from fnc.models.shapes import log_grade
 
 Box = tuple[int, ...]  # a bit for each station
 Region = list[Box]
-_MOST_BOXES = 64
-_MOST_STEPS = 300_000
+_MOST_BOXES = 64  # of a region: an AND of ORs multiplies them
+_MOST_STEPS = 300_000  # of the search for a hole, which is exponential at worst
 
 
 class TooHardError(Exception):

@@ -24,7 +24,7 @@ from fnc.models.signals import Extent, hull
 
 RUNNING, AFTER_INIT, AFTER_START = 0, 1, 2  # the phases
 FADE_BITS = 4  # a handover's gap shrinks by 1 / 2^bits each step
-_LARGEST = 1e60
+_LARGEST = 1e60  # products of a few such signals still fit a float
 
 
 @dataclass(frozen=True)

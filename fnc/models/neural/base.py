@@ -13,7 +13,7 @@ from fnc.models.inference import as_rows, default_value
 from fnc.models.kinds import StaticModel
 from fnc.models.validation import MAX_INPUTS, MAX_OUTPUTS
 
-_CHUNK_ROWS = 8192
+_CHUNK_ROWS = 8192  # bounds the memory of the widest layer
 
 
 class NetworkModel(StaticModel):

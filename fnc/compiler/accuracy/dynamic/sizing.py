@@ -30,7 +30,7 @@ from fnc.models.kinds import StaticModel
 from fnc.models.readings import respond
 
 _ROOM = 0.65  # of the tolerance, since verification samples and searches afresh
-_WILD, _LIFELIKE = 8000, 16_000
+_WILD, _LIFELIKE = 8000, 16_000  # steps of a trial; the audit then runs others
 _MOST_WORDS = 4_000_000  # of results held at once
 _FINE_COUNTS = (-(2**19), 2**19)  # of a block's input, where 15 bits are too few
 # After the first try: the share of the tolerance that all blocks may use, and the arithmetic.

@@ -28,7 +28,7 @@ from fnc.models.dynamic.wiring import RUNNING, Cell
 MOST_DRIFT = 20  # tolerances, by which the moves of a field may typically be off
 _CLEAR_MOVE = 2**-22  # of a field's extent; smaller moves are mostly rounding
 _JUMP = 0.01  # of a block's span, within a code or two of its inputs
-_STARTS, _ROUNDS = 64, 12
+_STARTS, _ROUNDS = 64, 12  # of the climb from the worst steps, which few runs meet
 _TARGETS = 32  # of each group of a block's spots
 
 
