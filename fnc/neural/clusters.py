@@ -84,7 +84,7 @@ def train_clusters(
     rows = examples_of(table, given, wanted)
     parts = split(rows, checking, options.seed, has_design=False)
     with one_blas_thread():
-        trained = _Trainer(given, wanted, parts, options).trained(name)
+        trained = _Trainer(given, wanted, parts, options).trained(name, rows)
     return replace(trained, training_rows=(rows.x, rows.y))
 
 
@@ -102,23 +102,34 @@ class _Trainer:
         centres, radius = self._clusters()
         self.shares = [_shares(some.x, centres[:, : len(inputs)], radius) for some in self.scaled]
 
-    def trained(self, name: str) -> Trained[ClusterNetworks]:
+    def trained(self, name: str, every_row: Examples) -> Trained[ClusterNetworks]:
         """Memberships stand for their clusters, unless the output clearly gains if they do not."""
         data, start = self.data, self._start(name)
         best = loyal = self._tuned(start, _LOYALTY)
         freer = self._tuned(best.model, _LESS_LOYALTY)
         for other in (
-            self._tuned(self._linear(start, _SPARE_RULES), 0),
+            self._tuned(self._linear(start, _SPARE_RULES, data.rows), 0),
             replace(freer, epochs=best.epochs + freer.epochs),
         ):
             if data.clearly_gains(other.model, best.model):
                 best = other
-        linear = self._linear(start, 0)
+        linear = self._linear(start, 0, data.rows)
         if not (data.beats(best.model, linear) or (best is loyal and self._ties(loyal.model))):
             best = Trained(linear, notes=("the networks give the linear fit: nothing did better",))
         data.require_learned(best.model, ADVICE)
         require_no_worse(data.scores(best.model), "checking", ADVICE)
-        return data.measured(best, start)
+        result = data.measured(best, start)
+        if best.model is not linear:
+            return result
+        # The held-out rows have done their choosing, and a linear fit has no epoch to stop at.
+        refitted = self._linear(start, 0, every_row)
+        scores = Holdout(every_row, every_row).scores(refitted)
+        return replace(
+            result,
+            model=refitted,
+            training_rmse=tuple(score.rmse for score in scores),
+            linear_training_rmse=tuple(score.linear_rmse for score in scores),
+        )
 
     def _ties(self, model: ClusterNetworks) -> bool:
         """Clusters that stand well apart are worth keeping if a linear fit does no better."""
@@ -182,9 +193,9 @@ class _Trainer:
             combiner=layer_of("linear", weights, PLAIN, self.giving),
         )
 
-    def _linear(self, start: ClusterNetworks, spare: int) -> ClusterNetworks:
+    def _linear(self, start: ClusterNetworks, spare: int, rows: Examples) -> ClusterNetworks:
         """Membership k rises with the linear fit of output k. `spare` more have no say yet."""
-        law = linear_law(self.data.rows, self.x)
+        law = linear_law(rows, self.x)
         networks = list(start.memberships[: len(self.outputs) + spare])
         t = np.linspace(-1, 1, 101)
         first, second = gentle_curve(t, logit(0.5 + _SWING * t), self.options.hidden)
