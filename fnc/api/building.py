@@ -1,7 +1,6 @@
 """Generating C, verifying it, and the two together."""
 
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,6 +13,7 @@ from fnc.base.errors import VerificationError
 from fnc.base.notes import tell
 from fnc.base.schema import checked
 from fnc.compiler.accuracy.forms import Form, usual_form
+from fnc.compiler.accuracy.study import Sized
 from fnc.compiler.library.contents import (
     Library,
     c_name,
@@ -169,12 +169,15 @@ def library_of(
     plant = _loop_plant(resolved)
     percent = resolved.tolerance(tolerance)
 
-    @cache
+    verdicts: dict[Sized, Verdict] = {}  # the audit needs the loop's inputs too
+
     def judged(form: Form) -> tuple[Library, Verdict | None]:
         library = make_library(resolved.model, name, target.name, percent, _data(source), form)
         if not plant:
             return library, None
-        verdict = judge_loop(library, plant, source.scenarios, resolved.intent)
+        if form.sized not in verdicts:
+            verdicts[form.sized] = judge_loop(library, plant, source.scenarios, resolved.intent)
+        verdict = verdicts[form.sized]
         return replace(library, data=verdict.inputs), verdict
 
     def assemble(form: Form) -> Library:

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from fnc.compiler.accuracy.dynamic.sequences import cases_for
 from fnc.compiler.accuracy.vectors import to_codes, to_values
 from fnc.compiler.library.contents import Library
 from fnc.project import Source
 from fnc.project.source import Rows
-from fnc.verification.cases import as_cases, job_for
+from fnc.verification.cases import job_for
 from fnc.verification.toolchain import Target, load
 
 _MOST_SCORED = 20_000  # rows: enough for an RMSE, and quick in a simulator
@@ -45,7 +46,7 @@ def fit_scores(
     kind, rows = _scored(source)
     inputs, outputs = library.lowered.inputs, library.lowered.outputs
     with load(job_for(folder, library.source), target) as machine:
-        codes = machine.run(as_cases(library, to_codes(inputs, rows.x)))[:, : len(outputs)]
+        codes = machine.run(cases_for(library.lowered, to_codes(inputs, rows.x)))[:, : len(outputs)]
     answers = library.model.evaluate(rows.x), to_values(outputs, codes.astype(np.int64))
     in_float, in_c = (np.sqrt(np.mean((each - rows.y) ** 2, axis=0)).tolist() for each in answers)
     linear: list[float | None] = [None] * len(outputs)

@@ -7,12 +7,13 @@ import numpy as np
 
 from fnc.base.arrays import Ints
 from fnc.base.errors import VerificationError
+from fnc.compiler.accuracy.dynamic.sequences import reference_results
 from fnc.compiler.emit.source import Source
 from fnc.compiler.ir.proof import prove
 from fnc.compiler.ir.tracing import traced
 from fnc.compiler.library.contents import Library
 from fnc.compiler.reference import Reference
-from fnc.verification.cases import differs, job_for, reference_results
+from fnc.verification.cases import differs, job_for
 from fnc.verification.toolchain import Target, load
 
 

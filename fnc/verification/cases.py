@@ -10,10 +10,7 @@ import numpy as np
 
 from fnc.base.arrays import Bools, Ints
 from fnc.base.templating import render
-from fnc.compiler.accuracy.dynamic.sequences import cases_for
-from fnc.compiler.accuracy.dynamic.sequences import reference_results as reference_results
 from fnc.compiler.emit.source import Source
-from fnc.compiler.library.contents import Library
 from fnc.verification.toolchain import Job
 from fnc.verification.toolchain.machine import Words
 
@@ -32,11 +29,6 @@ def job_for(folder: Path, source: Source, optimise: str = "-O2") -> Job:
         words_out=1 + program.words("out") + program.words("state") + program.words("trace"),
         optimise=optimise,
     )
-
-
-def as_cases(library: Library, codes: Ints, takes_over: bool = False) -> Ints:
-    """With `takes_over`, a controller with memory is now and then started from any outputs."""
-    return cases_for(library.lowered, codes, takes_over)
 
 
 def differs(given: Ints | Words, expected: Ints) -> Bools:

@@ -6,13 +6,14 @@ import numpy as np
 
 from fnc.base.arrays import Ints
 from fnc.compiler.accuracy.audit import Accuracy
+from fnc.compiler.accuracy.dynamic.sequences import cases_for, reference_results
 from fnc.compiler.accuracy.exhaustive import Box
 from fnc.compiler.accuracy.judge import Errors, Judge
 from fnc.compiler.accuracy.vectors import meant_by
 from fnc.compiler.library.contents import Library
 from fnc.compiler.reference import Reference
 from fnc.verification.blame import describe_mismatch
-from fnc.verification.cases import as_cases, differs, reference_results
+from fnc.verification.cases import differs
 from fnc.verification.exhaustive import sweep
 from fnc.verification.result import Verification
 from fnc.verification.slowest import slowest
@@ -46,6 +47,10 @@ class Comparison:
 
     def sweep(self, host: Machine, judge: Judge, box: Box) -> Errors:
         """Compare on every code in the box, and return the C's worst errors."""
+        known = self.library.accuracy
+        if known and known.exhaustive and not sweep(host, self.reference, None, box).mismatches:
+            # The same bits have the same errors, and the float model is the slow part.
+            return judge.errors(known.worst, self.reference.run_fresh(known.worst))
         swept = sweep(host, self.reference, judge, box)
         if (first := swept.first) and not self.mismatches:
             found = first.cases, first.given, first.expected
@@ -113,7 +118,7 @@ class Comparison:
 
     def _on_target(self, machine: Machine, codes: Ints) -> tuple[int, Costs]:
         """How many vectors ran, and the costs."""
-        cases = as_cases(self.library, codes, takes_over=True)
+        cases = cases_for(self.library.lowered, codes, takes_over=True)
         typical = machine.measure(cases[:16]).per_case.mean()
         cases = cases[: max(int(_TARGET_WORK / (typical + 200)), _FEWEST_ON_TARGET)]
         self.compare(machine, cases)

@@ -11,13 +11,13 @@ import numpy as np
 from fnc.base.arrays import Ints
 from fnc.base.progress import Task
 from fnc.base.templating import render
-from fnc.compiler.accuracy.dynamic.sequences import lifelike, wild
+from fnc.compiler.accuracy.dynamic.sequences import cases_for, lifelike, wild
 from fnc.compiler.ir.expressions import Ref
 from fnc.compiler.ir.program import Assign, For, If, Program, Variable
 from fnc.compiler.library.contents import Library
 from fnc.compiler.lower.dynamic.state import FROZEN, WEIGHTS
 from fnc.compiler.reference import Reference
-from fnc.verification.cases import as_cases, differs
+from fnc.verification.cases import differs
 from fnc.verification.toolchain import Job, find_target, load
 
 STEPS = 1_000_000
@@ -33,7 +33,7 @@ def endure(job: Job, library: Library, rng: np.random.Generator) -> tuple[int, l
     weights = program.variables.get(f"state.{WEIGHTS}")
     codes, edits = _codes(library, rng), _edits(rng)
     with load(long_run_job(job, library, job.words_out), find_target("host")) as host:
-        given = host.run(np.column_stack([as_cases(library, codes), edits]))[:, 0]
+        given = host.run(np.column_stack([cases_for(library.lowered, codes), edits]))[:, 0]
     reference = Reference(_editable(program) if weights else program)
     rows = np.column_stack([codes, edits]) if weights else codes
     wrong = np.flatnonzero(differs(given, _digests(reference, rows, job.words_out)))

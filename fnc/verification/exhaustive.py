@@ -61,8 +61,8 @@ def field_codes(lowered: Lowered) -> Box:
     return [port.limits for port in lowered.inputs]
 
 
-def sweep(host: Machine, reference: Reference, judge: Judge, box: Box) -> Tally:
-    """Run every code in the box, through the C and the reference."""
+def sweep(host: Machine, reference: Reference, judge: Judge | None, box: Box) -> Tally:
+    """Run every code in the box, through the C and the reference. A judge also finds the errors."""
     run = runner(reference, box)
 
     def batch(codes: Words) -> Tally:
@@ -80,6 +80,8 @@ def sweep(host: Machine, reference: Reference, judge: Judge, box: Box) -> Tally:
             mismatches = len(wrong)
             first = Mismatch(codes[[row]], words[row].astype(np.int64), results[row].copy())
             results = np.where(is_wrong, words, results)  # the C passes only the low 32 bits
+        if judge is None:
+            return Tally(len(codes), mismatches, first, None)
         inside = np.ones(len(codes), bool)
         for port, column in zip(judge.inputs, codes.T, strict=True):
             inside &= (column >= port.codes[0]) & (column <= port.codes[1])

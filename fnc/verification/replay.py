@@ -10,10 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
+from fnc.compiler.accuracy.dynamic.sequences import cases_for
 from fnc.compiler.library.contents import Library
 from fnc.loop.controllers import loop_codes
 from fnc.loop.running import Trace
-from fnc.verification.cases import as_cases, job_for
+from fnc.verification.cases import job_for
 from fnc.verification.endurance import FREEZE, long_run_job
 from fnc.verification.toolchain import Machine, find_target, load
 
@@ -32,7 +33,7 @@ class Replay:
         That is noted in `problems`, as having happened in `place`.
         """
         lowered = self._library.lowered
-        cases = as_cases(self._library, loop_codes(lowered, fixed))
+        cases = cases_for(self._library.lowered, loop_codes(lowered, fixed))
         edits = np.zeros((len(cases), 2), np.int64)
         if frozen_from is not None:
             edits[frozen_from : frozen_from + 1] = FREEZE, 1

@@ -4,10 +4,10 @@ import numpy as np
 
 from fnc.base.arrays import Floats, Ints
 from fnc.compiler.accuracy import vectors
+from fnc.compiler.accuracy.dynamic.sequences import cases_for
 from fnc.compiler.accuracy.kinds import study_of
 from fnc.compiler.library.contents import Library
 from fnc.models.search import climb
-from fnc.verification.cases import as_cases
 from fnc.verification.toolchain import Costs, Machine
 
 _WORK = 3e7  # cycles or instructions, for the starting points and for the search each
@@ -21,7 +21,7 @@ def slowest(machine: Machine, library: Library) -> Costs:
     seen: list[Costs] = []
 
     def measure(codes: Ints) -> Ints:
-        seen.append(machine.measure(as_cases(library, codes, takes_over=True)))
+        seen.append(machine.measure(cases_for(library.lowered, codes, takes_over=True)))
         return seen[-1].per_case
 
     def score(points: Floats) -> Floats:

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from fnc.compiler.accuracy.dynamic.sequences import wild
+from fnc.compiler.accuracy.dynamic.sequences import cases_for, reference_results, wild
 from fnc.compiler.reference import Reference
-from fnc.verification.cases import as_cases, job_for, reference_results
+from fnc.verification.cases import job_for
 from tests.compiler.support import UBSAN, loaded_with
 
 _DRIVER = """
@@ -57,7 +57,7 @@ def assert_any_state_is_safe(folder, library, rows=2000):
     rng, lowered, source = np.random.default_rng(0), library.lowered, library.source
     reference, outputs = Reference(lowered.program), len(lowered.outputs)
     codes = wild(lowered.inputs, rows, rng)
-    cases = as_cases(library, codes, takes_over=True)
+    cases = cases_for(library.lowered, codes, takes_over=True)
     sound = reference_results(reference, cases)
     states = _damaged(sound[:, outputs + 1 :], source, rng)
     expected = reference.run_from(codes, states)

@@ -10,12 +10,12 @@ import numpy as np
 
 import fnc
 from fnc.compiler.accuracy import vectors
-from fnc.compiler.accuracy.dynamic.sequences import wild
+from fnc.compiler.accuracy.dynamic.sequences import cases_for, reference_results, wild
 from fnc.compiler.accuracy.kinds import study_of
 from fnc.compiler.ir.intervals import within
 from fnc.compiler.ir.program import nodes, operands, statements
 from fnc.compiler.reference import Reference
-from fnc.verification.cases import as_cases, job_for, reference_results
+from fnc.verification.cases import job_for
 from fnc.verification.toolchain import compile_strictly, find_target, load, missing_tool
 from tests.support import tool, unavailable
 
@@ -68,7 +68,7 @@ def mixed_codes(library, count, seed=7):
 def assert_bit_exact(folder, library, cores, optimise="-O2"):
     """The C is free of warnings, and gives the reference's bits."""
     job = job_for(folder, library.source, optimise)
-    cases = as_cases(library, mixed_codes(library, 600))
+    cases = cases_for(library.lowered, mixed_codes(library, 600))
     for core in map(target, cores):
         assert compile_strictly(job.sources, job.include, core) == ""
         with load(job, core) as machine:
@@ -82,7 +82,7 @@ def assert_nothing_undefined(folder, library):
     """Under UBSan the C runs to its end, beyond the inputs' ranges too, and gives the same bits."""
     rough = wild(library.lowered.inputs, 300, np.random.default_rng(0))
     codes = np.concatenate([mixed_codes(library, 600), rough])
-    cases = as_cases(library, codes, takes_over=True)
+    cases = cases_for(library.lowered, codes, takes_over=True)
     expected = reference_results(Reference(library.lowered.program), cases)
     with loaded_with(job_for(folder, library.source, "-O0"), "host", *UBSAN) as host:
         np.testing.assert_array_equal(host.run(cases), expected)
@@ -106,7 +106,7 @@ class Compiled:
 
     def run(self, codes, core="host"):
         """Physical outputs, and flags."""
-        cases = as_cases(self.library, np.asarray(codes, np.int64))
+        cases = cases_for(self.library.lowered, np.asarray(codes, np.int64))
         with load(job_for(self.folder, self.library.source), target(core)) as machine:
             results = machine.run(cases)
         count = len(self.manifest["outputs"])

@@ -7,9 +7,9 @@ import pytest
 
 import fnc
 from fnc.api.sources import resolve
-from fnc.compiler.accuracy.dynamic.sequences import wild
+from fnc.compiler.accuracy.dynamic.sequences import cases_for, reference_results, wild
 from fnc.compiler.reference import Reference
-from fnc.verification.cases import as_cases, differs, job_for, reference_results
+from fnc.verification.cases import differs, job_for
 from fnc.verification.toolchain import find_target, load, missing_tool
 from tests.compiler.any_state import assert_any_state_is_safe
 from tests.support import ROOT, unavailable
@@ -28,7 +28,7 @@ def test_it_is_bit_exact_on_every_core(name, tmp_path):
     library = fnc.generate(example(name), tmp_path)
     assert_any_state_is_safe(tmp_path, library)
     rough = wild(library.lowered.inputs, 200, np.random.default_rng(0))
-    cases = as_cases(library, np.concatenate([library.data[:300], rough]), takes_over=True)
+    cases = cases_for(library.lowered, np.concatenate([library.data[:300], rough]), takes_over=True)
     expected = reference_results(Reference(library.lowered.program), cases)
     for target in map(find_target, ("cortex-m0", "cortex-m4", "rv32imc", "atmega328p")):
         if error := missing_tool(target):

@@ -13,6 +13,7 @@ from fnc.base.defaults import TOLERANCE
 from fnc.base.errors import VerificationError
 from fnc.compiler.accuracy.audit import audit
 from fnc.compiler.accuracy.kinds import study_of
+from fnc.compiler.accuracy.result import Accuracy
 from fnc.compiler.accuracy.sizing import size
 from fnc.compiler.accuracy.study import Miss, Sized
 from fnc.compiler.accuracy.vectors import random_codes
@@ -31,12 +32,13 @@ _AUDITS = 4  # of one form; each miss that they find is mended before the next
 KnownInputs = Callable[["Form"], Ints]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Form:
     label: str
     model: Model  # what was lowered: the user's model, or a table of it
     sized: Sized
     size: Callable[[Sequence[Miss]], Sized]  # sizes it again, clear of these misses
+    accuracy: Accuracy | None = None  # once it has passed its audit
 
     @staticmethod
     def of(label: str, model: Model, tolerance: float, **choices: Any) -> "Form":
@@ -93,7 +95,7 @@ def _audited(form: Form, model: Model, tolerance: float, known: KnownInputs | No
         data = known(form) if known else np.empty((0, len(lowered.inputs)), np.int64)
         found = audit(model, lowered, tolerance, data)
         if not found.problems:
-            return form
+            return replace(form, accuracy=found)
         misses.append(Miss(form.sized.plan, found.worst))
         if len(misses) == _AUDITS:
             raise VerificationError(

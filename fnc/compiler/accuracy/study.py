@@ -25,7 +25,7 @@ RIM, TIE, UNDEFINED = 1, 2, 3
 _PROBES = 3000  # only starts for a search, so they need not be dense
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sized:
     """A simplified program, its proof, and the plan that it came from."""
 

@@ -15,6 +15,7 @@ from fnc.base.names import identifier
 from fnc.base.templating import render
 from fnc.base.version import __version__
 from fnc.compiler.accuracy.forms import Form, usual_form
+from fnc.compiler.accuracy.result import Accuracy
 from fnc.compiler.accuracy.vectors import to_codes
 from fnc.compiler.emit.source import Source
 from fnc.compiler.ir.proof import Proof
@@ -51,6 +52,7 @@ class Library:
     lowered: Lowered
     proof: Proof
     data: Ints  # input codes of the rows that the model was fitted to or tested on
+    accuracy: Accuracy | None = None  # of the reference; a folder that is read has none
 
     @property
     def name(self) -> str:
@@ -94,7 +96,8 @@ def make_library(
         inputs=sized.lowered.inputs,
         outputs=sized.lowered.outputs,
     )
-    return Library(manifest, model, sized.lowered, sized.proof, data_codes(manifest.inputs, data))
+    codes = data_codes(manifest.inputs, data)
+    return Library(manifest, model, sized.lowered, sized.proof, codes, form.accuracy)
 
 
 def data_codes(ports: Sequence[Port], data: Floats | None) -> Ints:

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from fnc.base.errors import VerificationError
 from fnc.base.notes import tell
+from fnc.compiler.accuracy.dynamic.sequences import cases_for
 from fnc.compiler.library.folder import add_files, read_folder
 from fnc.compiler.library.selftest import trial_codes
-from fnc.verification.cases import as_cases, job_for
+from fnc.verification.cases import job_for
 from fnc.verification.deployment.firmware import Built, build_firmware, layout_of, settings_of
 from fnc.verification.deployment.flashing import choose_probe, flash, flash_command, flash_program
 from fnc.verification.deployment.link import Link
@@ -79,7 +80,7 @@ class Bench:
             return None
         codes = trial_codes(self.library.model, self.library.lowered.inputs, _REHEARSED)
         with load(self.job, self.target) as machine:
-            return machine.measure(as_cases(self.library, codes))
+            return machine.measure(cases_for(self.library.lowered, codes))
 
     def save(self) -> tuple[Path, ...]:
         """Put the firmware in the generated folder."""

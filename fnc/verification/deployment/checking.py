@@ -8,12 +8,13 @@ import numpy as np
 
 from fnc.base.arrays import Ints
 from fnc.base.progress import Task
+from fnc.compiler.accuracy.dynamic.sequences import cases_for, reference_results
 from fnc.compiler.library.selftest import trial_codes
 from fnc.compiler.reference import Reference
 from fnc.loop.controllers import coded
 from fnc.loop.running import Trace, run_loop
 from fnc.plants import Plant, Scenario
-from fnc.verification.cases import as_cases, differs, reference_results
+from fnc.verification.cases import differs
 from fnc.verification.deployment.bench import Bench
 from fnc.verification.deployment.link import Link
 from fnc.verification.toolchain import budget_problems
@@ -37,7 +38,7 @@ class ChipCheck:
     def run_vectors(self, count: int) -> None:
         library, step = self._library, self._bench.layout.batch * _BATCHES_PER_UPDATE
         codes = trial_codes(library.model, library.lowered.inputs, count)
-        cases = as_cases(library, codes, takes_over=True)
+        cases = cases_for(library.lowered, codes, takes_over=True)
         self._link.start()
         with Task("running vectors on the chip", count) as task:
             for first in range(0, count, step):
@@ -51,7 +52,7 @@ class ChipCheck:
 
             def step(codes: list[int]) -> int:
                 task.advance()
-                return int(self._run(as_cases(self._library, np.array([codes])))[0, 0])
+                return int(self._run(cases_for(self._library.lowered, np.array([codes])))[0, 0])
 
             for name, scenario in scenarios.items():
                 self._link.start()

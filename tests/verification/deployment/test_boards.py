@@ -12,12 +12,12 @@ import numpy as np
 import pytest
 
 import fnc
+from fnc.compiler.accuracy.dynamic.sequences import cases_for
 from fnc.compiler.library.folder import read_folder
 from fnc.compiler.library.selftest import trial_codes
 from fnc.loop.controllers import fixed
 from fnc.loop.running import run_loop
 from fnc.plants import Plant, Scenario
-from fnc.verification.cases import as_cases
 from fnc.verification.deployment.bench import Bench
 from fnc.verification.deployment.flashing import flash_command
 from fnc.verification.deployment.link import Link
@@ -80,8 +80,8 @@ def test_an_uno_times_and_measures_itself_as_the_simulator_does(tmp_path):
     before, _, after = source.read_text().rpartition("return flags;")
     source.write_text(f"{before}{slow} return flags;{after}")
     bench = Bench(folder, board("uno"), simulate=True)
-    cases = as_cases(
-        bench.library, trial_codes(bench.library.model, bench.library.lowered.inputs, 40)
+    cases = cases_for(
+        bench.library.lowered, trial_codes(bench.library.model, bench.library.lowered.inputs, 40)
     )
     with load(bench.job, bench.target) as machine:
         costs = machine.measure(cases)
