@@ -8,7 +8,7 @@ from fnc import control, neural
 from fnc.compiler.accuracy import trials
 from fnc.compiler.accuracy.fuzzy import FuzzyStudy
 from fnc.compiler.accuracy.study import Study
-from fnc.compiler.lower.plan import Survey
+from fnc.compiler.lower.plan import Plan, Survey
 from fnc.models.dynamic.blocks import Delay, Static, Sum
 from fnc.models.fuzzy import All, AnyOf, Is
 from tests.compiler.support import Compiled
@@ -81,6 +81,17 @@ def test_other_families_of_bands(count, shape, output, options, tmp_path):
     model = banded(middles, shape, output, **options)
     x = near(np.append(middles, [0.3] * len(options.keys() & {"gated"})))
     assert_within_tolerance(model, tmp_path, x)
+
+
+def test_weak_grades_of_many_inputs_get_more_room():
+    def is_doubted(model, **choices):
+        study = FuzzyStudy(model)
+        return study.rounds_weak_grades(Plan(study.survey(), 1e-3, 1e-3, **choices))
+
+    bands = banded(np.full(6, 0.5), "spline", CONSTANTS, either=True)
+    assert is_doubted(bands)
+    assert not is_doubted(bands, logarithmic=True)
+    assert not is_doubted(fnc.load(shared("benchmarks/cluster4x8.fis")))
 
 
 def test_a_narrow_rule_that_leaves_the_range(tmp_path):

@@ -10,7 +10,10 @@ from fnc.base.arrays import Bools, Floats, Ints
 from fnc.compiler.accuracy.gauge import Gauge
 from fnc.compiler.accuracy.holes import is_beside_hole
 from fnc.compiler.accuracy.study import RIM, TIE, UNDEFINED, Study
-from fnc.compiler.lower.plan import Plan, Survey
+from fnc.compiler.lower.blend import can_blend
+from fnc.compiler.lower.clusters import are_clusters
+from fnc.compiler.lower.plan import WIDE, Plan, Survey
+from fnc.compiler.lower.premises import rows_of
 from fnc.compiler.ports import STEPS
 from fnc.models import inference
 from fnc.models.firing import Firing
@@ -24,6 +27,7 @@ from fnc.models.weakness import Weakness, weakness
 
 RIM_GRADE = 2.0**-7  # where every rule has a term this near its foot, a hole is close
 RIM_STEPS = 2  # of 2^-15 of an input's range
+_WEAK = 2.0**-5  # below this, one count of a 16-bit grade is half of the usual tolerance
 TIE_SHARE = 2.0**-12  # strengths this close are as good as equal
 
 
@@ -73,6 +77,12 @@ class FuzzyStudy(Study):
         has_feet = any(map(reaches_zero, terms))
         yield from sorted(both, key=lambda plan: plan.logarithmic and has_feet)
         yield replace(plain[-1], logarithmic=True, deep_feet=True)
+
+    def rounds_weak_grades(self, plan: Plan) -> bool:
+        if plan.logarithmic or plan.grade_bits == WIDE or min(plan.survey.weakest) > _WEAK:
+            return False
+        rows = rows_of(self.model)  # these two forms keep ratios, however weak the rules are
+        return not (can_blend(self.model, rows) or are_clusters(self.model, rows))
 
     def monotone_outputs(self) -> list[int]:
         return sorted({trend.output for trend in self.model.trends})

@@ -95,6 +95,10 @@ class Study:
     def word_bits(self, plan: Plan) -> int:
         return 32 if plan.wide_outputs else 16
 
+    def rounds_weak_grades(self, plan: Plan) -> bool:
+        """Whether the plan can leave even the strongest rule only a few digits."""
+        return False
+
     def monotone_outputs(self) -> list[int]:
         return []
 

@@ -22,6 +22,7 @@ _WORK = 7e7  # operations of the reference, after which a slow program gets no f
 _FEWEST_BATCHES = 3  # 512 points: with fewer, a miss is too rough to compare
 _ROUNDS = 12
 _FEW_INPUTS, _THIN_MARGIN = 4, 1.3
+_WEAK_MARGIN = 2  # there the worst error needs every rounding to go one way, which few samples show
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Trials:
         found: list[Errors] = []
         for errors in self._errors(judge, reference, found):
             found.append(errors)
-            misses = self._misses(judge, Errors.joined(found), reference.work > _WORK)
+            misses = self._misses(plan, judge, Errors.joined(found), reference.work > _WORK)
             # A few hundred points tell whether a finer plan comes nearer, if they are cheap.
             if misses.max() > enough and (
                 len(found) >= _FEWEST_BATCHES or reference.work > _WORK / 10
@@ -97,10 +98,12 @@ class Trials:
             rng = np.random.default_rng(0)
             yield judge.search(reference.run_fresh, Errors.joined(found), rounds, rng)
 
-    def _misses(self, judge: Judge, errors: Errors, is_slow: bool) -> Floats:
+    def _misses(self, plan: Plan, judge: Judge, errors: Errors, is_slow: bool) -> Floats:
         # In many dimensions, or with few points, more of the worst error stays unseen.
         is_thin = len(self.ports) > _FEW_INPUTS or is_slow
         misses = errors.errors.max(axis=0) / self.tolerance * (_THIN_MARGIN if is_thin else 1)
+        if len(self.ports) > _FEW_INPUTS and self.study.rounds_weak_grades(plan):
+            misses *= _WEAK_MARGIN
         if trends := self.study.monotone_outputs():
             scales = judge.gauge.scales(judge.expected(errors.codes))
             in_spans = errors.errors * scales / judge.gauge.spans
