@@ -47,6 +47,11 @@ class Port(Schema):
         return self.limits[0]
 
     @property
+    def sound_values(self) -> tuple[float, float]:
+        """The lowest and highest readings that raise no fault."""
+        return self.valid or (-np.inf, np.inf)
+
+    @property
     def sound_codes(self) -> tuple[int, int]:
         """The lowest and highest that raise no fault."""
         return self.valid_codes or self.limits

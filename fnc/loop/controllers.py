@@ -86,7 +86,14 @@ def _port_table(lowered: Lowered) -> Floats:
     """The ports as the kernels of `fnc.plants.stepping` take them."""
     return np.array(
         [
-            (p.offset, p.scale, *p.working_codes, *_valid(p), p.no_reading, p.name == "measurement")
+            (
+                p.offset,
+                p.scale,
+                *p.working_codes,
+                *p.sound_values,
+                p.no_reading,
+                p.name == "measurement",
+            )
             for p in (*lowered.inputs, lowered.outputs[0])
         ],
         float,
@@ -151,14 +158,10 @@ class FixedLoop:
 
 def _code(port: Port, value: float) -> int:
     """As the header's _CODE macro gives it, but within the range. Port.code is slow for one."""
-    low, high = _valid(port)
+    low, high = port.sound_values
     return _sound_code(port, value) if low <= value <= high else port.no_reading
 
 
 def _sound_code(port: Port, value: float) -> int:
     low, high = port.working_codes
     return round(min(max((value - port.offset) / port.scale, low), high))
-
-
-def _valid(port: Port) -> tuple[float, float]:
-    return port.valid or (-np.inf, np.inf)

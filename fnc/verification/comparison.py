@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from fnc.base.arrays import Ints
-from fnc.compiler.accuracy.audit import Accuracy
 from fnc.compiler.accuracy.dynamic.sequences import cases_for, reference_results
 from fnc.compiler.accuracy.exhaustive import Box
 from fnc.compiler.accuracy.judge import Errors, Judge
+from fnc.compiler.accuracy.result import Accuracy
 from fnc.compiler.accuracy.vectors import meant_by
 from fnc.compiler.library.contents import Library
 from fnc.compiler.reference import Reference

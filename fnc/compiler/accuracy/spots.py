@@ -18,7 +18,7 @@ def around(
     """Up to `count` rows, shared equally among groups of spots: on them, and at every distance."""
     low, high = np.array([port.working_codes for port in ports]).T
     rows = [np.empty((0, len(ports)), np.int64)]
-    valid = np.array([port.valid or (-np.inf, np.inf) for port in ports]).T
+    valid = np.array([port.sound_values for port in ports]).T
     for spots in (group.clip(*valid) for group in groups):
         each = count // len(groups)
         exact = to_codes(ports, spots)[: each // _ON_THE_SPOT]

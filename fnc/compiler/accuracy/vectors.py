@@ -37,7 +37,7 @@ def have_failed(ports: Sequence[Port], codes: Ints) -> Bools:
 
 def readings(ports: Sequence[Port], codes: Ints) -> Floats:
     """What codes mean to a float model that checks its sensors: NaN where one has failed."""
-    low, high = np.array([port.valid or (-np.inf, np.inf) for port in ports]).T
+    low, high = np.array([port.sound_values for port in ports]).T
     values = meant_by(ports, codes).clip(low, high)  # a valid code may round to just outside
     return np.where(have_failed(ports, codes)[:, None], np.nan, values)
 
@@ -84,7 +84,7 @@ def special_codes(
     """
     outside = [np.array([*port.sound_codes, *port.stops, *port.codes]) for port in ports]
     at_marks = [
-        np.unique(port.code(np.clip(each, *port.valid or (-np.inf, np.inf))))
+        np.unique(port.code(np.clip(each, *port.sound_values)))
         for each, port in zip(marks, ports, strict=True)
     ]
     on_marks = [np.union1d(codes, (codes[1:] + codes[:-1]) // 2) for codes in at_marks]

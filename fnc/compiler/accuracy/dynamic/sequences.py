@@ -30,7 +30,7 @@ def lifelike(ports: Sequence[Port], count: int, rng: np.random.Generator) -> Int
 
     No sensor fails.
     """
-    valid = np.array([port.valid or (-np.inf, np.inf) for port in ports])
+    valid = np.array([port.sound_values for port in ports])
     ranges = np.array([(port.min, port.max) for port in ports]).clip(valid[:, :1], valid[:, 1:])
     stretches = [_stretch(ranges, rng) for _ in range(-(-count // _STRETCH))]
     return to_codes(ports, np.concatenate(stretches)[:count].clip(*valid.T))
