@@ -51,6 +51,6 @@ class SizedBlock:
 
 @dataclass(frozen=True)
 class DiagramPlan(Plan):
-    """Wide grades stand for wide arithmetic."""
+    """Wide grades stand for wide arithmetic, and `lean` for long sums of 16-bit products."""
 
     blocks: dict[str, SizedBlock] = field(default_factory=dict)

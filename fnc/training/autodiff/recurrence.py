@@ -28,6 +28,11 @@ class Cases(NamedTuple):
         inputs = np.asarray(inputs, float)
         return cls(_grouped(inputs), np.reshape(settings, (len(inputs), -1)).astype(float))
 
+    def taken(self, cases: np.ndarray) -> "Cases":
+        """One group, of the LANES cases with these numbers."""
+        inputs = self.inputs[cases // LANES, :, :, cases % LANES].transpose(1, 2, 0)
+        return Cases(np.ascontiguousarray(inputs)[None], self.settings[cases])
+
 
 class Linearisation(NamedTuple):
     """One step, for each row. It reads the memories and then the inputs.

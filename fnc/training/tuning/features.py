@@ -14,8 +14,8 @@ from fnc.models.fuzzy import Input
 from fnc.plants.rest import equilibrium
 from fnc.training.tuning.problem import Problem
 
-Kind = Literal["error", "reading", "rate", "last", "lagged", "late"]
-_FILTERED = ("rate", "lagged", "late")
+Kind = Literal["error", "reading", "rate", "last", "lagged", "slow", "late"]
+FILTERED = ("rate", "lagged", "slow", "late")
 _RATE_UNIT = 0.1  # of a reading's: a first guess, until the loop has run
 
 
@@ -28,11 +28,16 @@ class Feature:
     of: tuple[str, ...]
     middle: float
     unit: float
+    span: float  # of all that its ports allow
     ends: Range | None = None  # it is held within them, far beyond what any run has reached
 
     @property
+    def half_width(self) -> float:
+        return min(self.span, np.ptp(self.ends) if self.ends else np.inf) / 2
+
+    @property
     def read(self) -> str:
-        return f"{self.name}_held" if self.ends else self.name
+        return f"{self.name}_held" if self.ends and self.kind == "error" else self.name
 
 
 class Features:
@@ -50,26 +55,36 @@ class Features:
         self.all = (*self.errors, *(each for each in readings if self._matters(each)), *memory)
         needed = ("error", "reading", "rate") if is_hidden else ("error", "reading")
         self.is_needed = [each.kind in needed for each in self.all]
-        self._filtered = [each for each in self.all if each.kind in _FILTERED]
-        lags = [0.5 if each.kind == "rate" else self.hold / 15 for each in self._filtered]
-        self.first_lags = np.log(lags)
+        self._filtered = [each for each in self.all if each.kind in FILTERED]
+        lags = {
+            "rate": 0.5,
+            "lagged": self.hold / 50,
+            "slow": self.hold / 10,
+            "late": self.hold / 15,
+        }
+        self.first_lags = np.log([max(lags[each.kind], 0.5) for each in self._filtered])
 
     def named(self, wish: str) -> str:
         """A block's name, which no port has."""
         return self.named(f"{wish}_") if any(n.startswith(wish) for n in self._taken) else wish
 
+    def unheld(self, feature: Feature) -> str:
+        """The signal that its `ends` hold."""
+        return self.named(f"{feature.of[0]}_change") if feature.kind == "rate" else feature.name
+
     def _errors(self) -> Iterator[Feature]:
         steps = self.problem.options.steps
         for name, each in self.problem.signals.references.items():
             unit = steps[1] if steps else float(np.ptp(each.range))
-            yield Feature(self.named(f"{each.of}_error"), "error", (name, each.of), 0.0, unit)
+            span = sum(port.span for port in self.inputs if port.name in (name, each.of))
+            yield Feature(self.named(f"{each.of}_error"), "error", (name, each.of), 0.0, unit, span)
 
     def _readings(self) -> Iterator[Feature]:
         signals, units = self.problem.signals, {each.of[1]: each.unit for each in self.errors}
         rests = self.problem.rest_outputs | {n: d.resting for n, d in signals.disturbances.items()}
         for each in self.inputs[len(self.errors) :]:
             unit = units.get(each.name, each.span)
-            yield Feature(each.name, "reading", (each.name,), rests[each.name], unit)
+            yield Feature(each.name, "reading", (each.name,), rests[each.name], unit, each.span)
 
     def _matters(self, reading: Feature) -> bool:
         """A level says nothing where one command holds the plant at any, as a shaft's angle."""
@@ -86,13 +101,14 @@ class Features:
     def _memory(self, readings: list[Feature]) -> Iterator[Feature]:
         for each in readings:
             name = self.named(f"{each.name}_rate")
-            yield Feature(name, "rate", each.of, 0.0, _RATE_UNIT * each.unit)
+            yield Feature(name, "rate", each.of, 0.0, _RATE_UNIT * each.unit, 2 * each.span)
         for command in self.commands:
             is_late = self.problem.plant.whole_delays[self.commands.index(command)] > 1
-            kinds: list[Kind] = ["last", "lagged", "late"] if is_late else ["last", "lagged"]
+            kinds: list[Kind] = ["last", "lagged", "late" if is_late else "slow"]
+            span = command.span
             for kind in kinds:
                 name = self.named(f"{command.name}_{kind}")
-                yield Feature(name, kind, (command.name,), command.at_rest, command.span)
+                yield Feature(name, kind, (command.name,), command.at_rest, span, span)
 
     def blocks(self, used: Sequence[Feature], lags: Floats) -> Iterator[Any]:
         """Those that give these features."""
@@ -108,16 +124,19 @@ class Features:
         if feature.kind == "error":
             yield Sum(name=name, of={of: 1, feature.of[1]: -1})
         elif feature.kind == "rate":
-            yield Change(name=(of := self.named(f"{of}_change")), of=feature.of[0])
+            yield Change(name=(of := self.unheld(feature)), of=feature.of[0])
+            if feature.ends:  # before the filter, whose rounding grows with its range
+                yield Limit(name=f"{of}_held", of=of, range=feature.ends)
+                of = f"{of}_held"
         elif feature.kind == "late":
             steps = self.problem.plant.whole_delays[list(self.problem.signals.inputs).index(of)]
             of = self.named(f"{of}_sent")
             yield Delay(name=of, of=feature.of[0], steps=min(steps + 1, MAX_DELAY))
         elif feature.kind != "reading":
             yield Delay(name=(of := self.named(f"{of}_last")), of=feature.of[0])
-        if feature.kind in _FILTERED:
+        if feature.kind in FILTERED:
             yield Filter(name=name, of=of, time_constant=time_constant)
-        if feature.ends:
+        elif feature.ends:
             yield Limit(name=feature.read, of=name, range=feature.ends)
 
 

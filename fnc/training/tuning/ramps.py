@@ -24,6 +24,7 @@ from fnc.training.tuning.features import Feature, Features
 
 _PACE = 0.1, 4.0
 _FINE = 0.3  # a factor is learned in even steps below this, and in ratios above
+_LAG_UNIT = 3  # lags move so much more slowly, or they stray before their terms have any gain
 _MOST_FACTOR = 60.0  # in spans of a command, or widths of a ramp, for a unit of a feature
 _SLOWEST = 10  # holds, that an integral may take to repeat the proportional term
 _MOST_SWING = 2.0  # of all the rules' weights on one output, so that 16 bits hold their sum
@@ -59,6 +60,10 @@ class Design:
         used = [f.name for f, is_used in zip(self.features, self.is_used, strict=True) if is_used]
         integrals = ["", ", with an integral", ", with integrals"][min(len(self.paces), 2)]
         return f"a linear law and {self.rules} rules on {', '.join(used)}{integrals}"
+
+    def with_every_term(self) -> "Design":
+        """The same law, with a factor of zero for each term that it left out."""
+        return replace(self, planes=np.nan_to_num(self.planes), sides=np.nan_to_num(self.sides))
 
     def rescaled(self, features: Sequence[Feature]) -> "Design":
         """The same law, on the same signals with other middles and units."""
@@ -102,7 +107,8 @@ class RampLaw(TrainableController):
         repeats = np.where(is_diagonal, -np.log(_SLOWEST), -_SLOWEST), np.log(hold)
         self.free = replace(
             start,
-            lags=self._free(start.lags, -2, np.log(hold / 3)),
+            lags=self._free(_LAG_UNIT * start.lags, *_LAG_UNIT * np.log([0.14, hold / 3]))
+            / _LAG_UNIT,
             planes=self._factors(start.planes),
             sides=self._factors(start.sides),
             weights=self._weights(start.weights),

@@ -13,7 +13,7 @@ from fnc.training.tuning.options import TuneOptions
 
 HOLDS = 4
 _VARIANTS = 24  # drawn within the uncertainty, beside its corners; each is slow to set up
-_LEVELS, _TRIES = 128, 600  # of references that several actuators can hold together
+_LEVELS, _TRIES = 384, 1000  # of references that several actuators can hold together
 _LOAD = 0.05  # of an actuator's span, where the plant names no disturbance
 _LEAST_STEP = 0.05  # of the references' span: requirements on smaller steps would be about noise
 _KEPT = 0.08  # the chance that a reference stays, so that slow modes have time to show

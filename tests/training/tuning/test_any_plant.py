@@ -12,7 +12,7 @@ from fnc.api.sources import find_plant
 from fnc.loop.controllers import run_float
 from fnc.plants import Plant, Requirements, Scenario
 from fnc.training.autodiff.graph import Graph
-from fnc.training.tuning import growth, tuner
+from fnc.training.tuning import growth, thinning, tuner
 from fnc.training.tuning.options import TuneOptions
 from fnc.training.tuning.problem import Problem
 from fnc.training.tuning.ramps import RampLaw, first_design
@@ -118,8 +118,8 @@ def test_thinning_drops_first_what_does_nothing(monkeypatch):
         weights=np.array([[0.2, 0, -0.1]]),
     )
     rows = np.random.default_rng(0).uniform(-0.4, 0.4, (200, 2))
-    monkeypatch.setattr(growth, "_MOST_CYCLES", growth.cycles(design) - 600)
-    thin = growth._thinned(design, rows, 1)
+    monkeypatch.setattr(thinning, "MOST_CYCLES", thinning.cycles(design) - 600)
+    thin = thinning.thinned(design, rows, 1)
     assert np.isnan(thin.sides).tolist() == [[False, True, False], [False] * 3]
     laws = [RampLaw(Graph(), features, each, "c") for each in (design, thin)]
     before, after = (law.trained(law.graph.reader()).evaluate(8 * rows) for law in laws)

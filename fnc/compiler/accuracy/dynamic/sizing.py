@@ -19,10 +19,12 @@ from fnc.compiler.accuracy.dynamic.statics import Sensitivity, sensitivity
 from fnc.compiler.accuracy.dynamic.steps import StepErrors, StepJudge
 from fnc.compiler.accuracy.study import Miss, Sized, Sizer, Study
 from fnc.compiler.accuracy.vectors import place_of, readings, to_values
+from fnc.compiler.lower.dynamic.sums import is_long
 from fnc.compiler.lower.interface import Lowered, anchors, input_ports, lower
 from fnc.compiler.lower.plan import NARROW_GRADE, WIDE, DiagramPlan, SizedBlock, Survey
 from fnc.models.dynamic import DynamicModel
 from fnc.models.dynamic.blocks import Static
+from fnc.models.dynamic.wiring import Wiring
 from fnc.models.kinds import StaticModel
 from fnc.models.readings import respond
 
@@ -83,6 +85,8 @@ class DynamicStudy(Study):
         tried = [
             plan({b.name: sized(i, 1 / 2, False) for i, b in enumerate(statics)}, NARROW_GRADE)
         ]
+        if any(map(is_long, Wiring(self.model.as_controller()).blocks)):
+            yield self._trial(replace(tried[0], lean=True), statics)
         yield (first := self._trial(tried[0], statics))
         sensitivities = first.sensitivities()
         for budget, bits in _LADDER:

@@ -1,7 +1,7 @@
 """Sums and products of signals. Each signal has its own scale, and up to 30 bits.
 
-Narrow arithmetic builds every product from 16-bit halves, which suits 8-bit cores and Cortex-M0.
-Wide arithmetic uses 64-bit products, and keeps 30 bits of each gain in place of 16.
+Products are built from 16-bit halves, which suits 8-bit cores and Cortex-M0. Wide arithmetic keeps
+30 bits of each gain in place of 16, and takes a 64-bit product where halves would not do.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,8 +16,8 @@ from fnc.compiler.lower.quantity import Format, Quantity
 from fnc.models.signals import Extent
 
 FINE = 29  # bits of a signal's magnitude: sums of a few still fit in 32
-
-_SLACK = 4  # counts by which rounding can take a code past its bounds
+SHORT = 2**15 - 1
+SLACK = 4  # counts by which rounding can take a code past its bounds
 _LOW_HALF_BIAS = 2**31 - 2**16  # makes any signal positive, and leaves its low half alone
 
 
@@ -88,7 +88,7 @@ class Arithmetic:
             code, shift = self._product(x.code, y.code), 32
         corners = [(i * j) >> shift for i in (x.low, x.high) for j in (y.low, y.high)]
         format = Format(x.format.scale * y.format.scale * 2**shift)
-        parts = [(a.origin, (c.largest + _SLACK) * c.format.scale) for a, c in ((x, y), (y, x))]
+        parts = [(a.origin, (c.largest + SLACK) * c.format.scale) for a, c in ((x, y), (y, x))]
         origin = Derived(parts, 2 * format.scale)
         return Quantity(code, format, min(corners), max(corners) + 1, origin=origin)
 
@@ -128,20 +128,29 @@ class Arithmetic:
     def scaled(self, code: Expr, most: int, gain: float) -> Scaled:
         """code × gain, to nearest, for a positive gain. |code| is at most about `most`."""
         if most * gain < 0.5:
-            return Scaled(Const(0), (most + _SLACK) * gain)
+            return Scaled(Const(0), (most + SLACK) * gain)
         if _is_whole(gain, most) or gain > 2**30:
-            return Scaled(code * round(gain), abs(gain - round(gain)) * (most + _SLACK))
+            return Scaled(code * round(gain), abs(gain - round(gain)) * (most + SLACK))
         power = floor(log2(gain) + 1e-12)
         if abs(gain / 2.0**power - 1) < 1e-12:
             return Scaled(rounded_shift(code, -power), 0.5 + 1e-12 * most * gain)
+        if most + SLACK <= SHORT and gain < SHORT - 1:
+            factor = round(gain * 2**16)  # of the two, the gain takes the long word
+            off = abs(factor / 2**16 - gain) * (most + SLACK) + 0.5
+            return Scaled(self._short_product(factor, clamp(code, -SHORT, SHORT)), off)
+        lift = max(power + 2, 0)
+        factor = round(gain * 2.0 ** (32 - lift))
+        if self.is_wide and max((most + SLACK) << lift, factor) <= _LOW_HALF_BIAS:
+            off = abs(factor / 2.0 ** (32 - lift) - gain) * (most + SLACK) + 2
+            return Scaled(self._product(code * 2**lift, factor), off)
         if self.is_wide or max(most / 2, most * gain) > 1.01 * 2**FINE:
             drop = max(most.bit_length() - 31, 0)
             factor = round(gain * 2.0 ** (29 - power))
-            off = abs(factor / 2.0 ** (29 - power) - gain) * (most + _SLACK) + 0.5
+            off = abs(factor / 2.0 ** (29 - power) - gain) * (most + SLACK) + 0.5
             product = rounded_shift(rounded_shift(code, drop) * factor, 29 - power - drop)
             return Scaled(product, off + (2**drop * gain if drop else 0))
         factor = min(round(gain * 2.0 ** (15 - power)), 2**16 - 1)
-        off = abs(factor / 2.0 ** (15 - power) - gain) * (most + _SLACK) + 1
+        off = abs(factor / 2.0 ** (15 - power) - gain) * (most + SLACK) + 1
         if power >= 0:
             return Scaled(self.part_of(code * 2 ** (power + 1), factor), off)
         return Scaled(rounded_shift(self.part_of(code, factor), -power - 1), off)

@@ -12,6 +12,7 @@ from fnc.compiler.lower.dynamic.arithmetic import FINE, Arithmetic, bounds_in, f
 from fnc.compiler.lower.dynamic.learning import WeightUpdates
 from fnc.compiler.lower.dynamic.memory import Memory
 from fnc.compiler.lower.dynamic.state import StateStruct
+from fnc.compiler.lower.dynamic.sums import ShortSums, is_long
 from fnc.compiler.lower.dynamic.turns import Turning
 from fnc.compiler.lower.origins import Choice, Derived, Switched
 from fnc.compiler.lower.outputs import Mapped
@@ -49,6 +50,7 @@ class _Diagram:
         self.state = StateStruct(context, wiring)
         self.values: dict[str, Quantity] = {}
         self.now: dict[str, Quantity] = {}
+        self.sums = ShortSums(self.b, wiring.blocks, self.values)
         self.turning = Turning(self.state, self.math, self.values)
         self.memory = Memory(self.turning, self.now)
         self.updates = WeightUpdates(self.state, self.math, self.values)
@@ -125,6 +127,8 @@ class _Diagram:
                 return self.turning.sine(block)
             case blocks.Wrap():
                 return self.turning.angle(block)
+            case blocks.Sum() if self.plan.lean and is_long(block):
+                return self.sums.total(block)
             case blocks.Sum():
                 return math.total([(of[name], g) for name, g in block.of.items()], block.offset)
             case blocks.Product(of=(first, second)):
