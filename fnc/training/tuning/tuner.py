@@ -1,5 +1,6 @@
 """From a plant and a goal to a controller: each structure that suits them learns, and one wins."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from fnc.base.errors import InputError
 from fnc.base.progress import Task
 from fnc.base.threads import each, one_blas_thread
 from fnc.plants import Plant, Requirements
+from fnc.plants.rest import equilibrium
 from fnc.training.autodiff.graph import NoGradientError
 from fnc.training.identification.response import require_response
 from fnc.training.margins import actuator_margins
@@ -139,7 +141,7 @@ def _tune(
     return Tuning(
         loop.model(found.candidate.point),
         found.structure,
-        notes=tuple(notes),
+        notes=(*notes, *_out_of_reach(problem)),
         trial=trial,
         linear_trial=_trial(problem, linear.candidate),
         first_trial=_trial(problem, judged(problem, loop)) if given else None,
@@ -187,6 +189,21 @@ def _require_held(problem: Problem, found: Candidate) -> None:
         raise InputError(
             f"no controller that was tried holds this plant: under the best, {failed.sum():,} of "
             f"{len(failed):,} runs pass a state's bounds or run far beyond a sensor's range"
+        )
+
+
+def _out_of_reach(problem: Problem) -> Iterator[str]:
+    """An integral keeps pushing toward such a reference, for longer than any training run."""
+    plant, references = problem.plant, problem.signals.references
+    if len(references) != 1 or not (plant.equations or plant.is_linear):
+        return
+    [(name, reference)] = references.items()
+    levels = np.linspace(*problem.source.ranges[:, 0], _LEVELS).tolist()
+    unheld = [f"{level:.4g}" for level in levels if not equilibrium(plant, {reference.of: level})]
+    if 0 < len(unheld) < _LEVELS:
+        yield (
+            f"no steady command within the limits was found that holds {name} at "
+            f"{', '.join(unheld)}. The loop cannot rest there, so narrow its range"
         )
 
 

@@ -103,6 +103,12 @@ def test_it_meets_requirements_that_the_usual_goal_would_miss():
         assert fnc.simulate(model, plant=unsure, requirements=needs).ok == is_met
 
 
+def test_references_that_no_command_holds_are_named():
+    keys = {"period_s": 0.5, "equations": "x' = u - x", "inputs": {"u": [0, 6]}}
+    plant = Plant(**keys, outputs={"x": [0, 10]}, references={"wanted": [1, 9]})
+    assert "holds wanted at 7, 9." in "".join(fnc.tune(plant, iterations=10, rules=2).notes)
+
+
 def test_a_seed_fixes_the_result_of_a_search_and_its_restarts():
     keys = {"method": "search", "iterations": 30, "restarts": 1, "hold_s": 3}
     first, again, other = (fnc.tune(Plant(**MASS), seed=seed, **keys) for seed in (1, 1, 2))
