@@ -1,6 +1,7 @@
 """A model in each of its forms, ready for a loop. Each run is fresh from init."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -98,6 +99,13 @@ class FixedLoop:
 
     def reset(self) -> None:
         self._reference.reset()
+
+    def with_gain(self, place: int, gain: float, rest: float) -> "FixedLoop":
+        """One actuator moves so many times as far from `rest`. The two loops share their state."""
+        other = copy(self)
+        other._drives = drives = self._drives.copy()
+        drives[place, :2] = rest + gain * (drives[place, 0] - rest), gain * drives[place, 1]
+        return other
 
     def run(self, world: World, plant: Plant, frozen_from: int | None = None) -> Trace:
         """`frozen_from` is the sample from which a learner's weights stand still."""

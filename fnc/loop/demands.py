@@ -1,8 +1,9 @@
 """A loop against its bounds and its requirements, across the uncertainty of its plant."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from math import ceil, inf, isfinite
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import product
+from math import ceil, floor, inf, isfinite
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,20 +11,21 @@ import numpy as np
 from fnc.base.errors import InputError
 from fnc.loop import trials
 from fnc.loop.controllers import FixedLoop
-from fnc.loop.defaults import default_scenarios, hold_samples, stirred
 from fnc.loop.running import Trace, outside
+from fnc.loop.steps import StepRuns
 from fnc.models.dynamic.controller import Controller
 from fnc.plants import Metrics, Plant, Requirements, Scenario
 from fnc.plants.metrics import worst_of
 from fnc.plants.uncertainty import Variation, corners, described
 from fnc.training.autodiff.graph import NoGradientError
-from fnc.training.margins import ActuatorMargin, actuator_margins
+from fnc.training.margins import MARGIN_KEYS, ActuatorMargin, actuator_margins
 
 _HOLDS = 3  # a default hold lasts so many times the settling that is required
-_STARTS = 16  # of a regulator
+_USED = 0.95  # of a required margin, in a run
 _STEP_KEYS = "overshoot_percent", "rise_time_s", "settling_time_s"
 _NO_STEP = inf, "as no run got through a step"
-_MARGIN_KEYS = {"gain_margin": "gain", "phase_margin_deg": "phase_deg", "delay_margin_s": "delay_s"}
+
+Swings = Callable[[FixedLoop, Plant], bool]  # whether steps leave that loop swinging for good
 
 
 class Worst(NamedTuple):
@@ -96,7 +98,12 @@ class Demands:
         """A bound that a run leaves, or an equation that has no value in it."""
         end = trace.early_end
         if end and end.text and not end.is_of_bounds:
-            return f"the plant's equations blow up: {where}, at {end.text}"
+            equations, advice = self.plant.parsed, ""
+            if equations and not equations.are_differences:
+                advice = (
+                    f". If they are only stiff there, give more substeps than {self.plant.steps}"
+                )
+            return f"the plant's equations blow up: {where}, at {end.text}{advice}"
         left = None if only_faults else self._left(trace)
         return left and f"the loop leaves its bounds: {where}, {left}"
 
@@ -131,10 +138,11 @@ class Demands:
         scenarios: Mapping[str, Scenario],
         traces: Mapping[str, Trace],
         random_runs: Iterable[tuple[Scenario, str]],
+        swings: Swings,
     ) -> Iterator[Check]:
         stated = self.required.model_dump(exclude_none=True)
         if keys := [key for key in _STEP_KEYS if key in stated]:
-            measured = list(self._steps(self._stepping(scenarios, traces)))
+            measured = list(self._steps(scenarios, traces))
             for key in keys:
                 found = [
                     (getattr(m, key), where) for m, where in measured if getattr(m, key) is not None
@@ -142,46 +150,45 @@ class Demands:
                 yield Check(
                     key, stated[key], *max(found, key=lambda pair: pair[0], default=_NO_STEP)
                 )
-        if keys := [key for key in _MARGIN_KEYS if key in stated]:
+        if keys := [key for key in MARGIN_KEYS if key in stated]:
             margins = list(self._margins())
             for key in keys:
-                found = [(getattr(margin, _MARGIN_KEYS[key]), where) for margin, where in margins]
-                yield Check(key, stated[key], *min(found, key=lambda pair: pair[0]), is_floor=True)
+                found = [(getattr(margin, MARGIN_KEYS[key]), where) for margin, where in margins]
+                least = min(found, key=lambda pair: pair[0])
+                yield self._after_steps(Check(key, stated[key], *least, is_floor=True), swings)
         if self.required.bounds or any(each.bounds for each in self.plant.signals.states.values()):
             yield self._failures(random_runs)
 
-    def _stepping(
+    def _steps(
         self, scenarios: Mapping[str, Scenario], traces: Mapping[str, Trace]
-    ) -> Iterator[tuple[Scenario, str]]:
-        """The scenarios' steps alone: noise, and a load or a change in mid-step, are left out."""
-        model, plant = self.model, self.plant
-        if plant.signals.references:
-            own = {n: s for n, s in scenarios.items() if traces[n].metrics.rise_time_s is not None}
-            own = own or {
-                "staircase": default_scenarios(model, plant, self.least_hold)["staircase"]
-            }
-        else:
-            own = {name: scenario for name, scenario in scenarios.items() if scenario.start}
-            hold = max(self.least_hold, hold_samples(model, plant))
-            for seed in range(_STARTS):
-                run = stirred(
-                    model, plant, Scenario(duration_s=hold * plant.period, noise=0), hold, seed
-                )
-                yield run, f"from {described(run.start)}" if run.start else "after a push"
-        for name, scenario in own.items():
-            kept = {
-                key: getattr(scenario, key) for key in ("reference", "references", "start", "seed")
-            }
-            duration = scenario.samples(plant.period) * plant.period
-            alone = trials.noiseless(scenario, plant, 0).replace(**kept, duration_s=duration)
-            yield alone, f"in the scenario '{name}'"
+    ) -> Iterator[tuple[Metrics, str]]:
+        runs = StepRuns(self.model, self.loop, self.plant, self.least_hold)
+        ends = [{}, *self.plant.signals.disturbance_ends] if self.plant.signals.references else [{}]
+        for (alone, words), variation, loads in product(
+            runs.scenarios(scenarios, traces), self.variations, ends
+        ):
+            trace = runs.run(alone.replace(parameters=variation | alone.parameters), loads)
+            if not (trace.early_end and self.tolerates_failures):
+                yield trace.metrics, words + _with(variation | loads)
 
-    def _steps(self, runs: Iterable[tuple[Scenario, str]]) -> Iterator[tuple[Metrics, str]]:
-        for alone, words in runs:
-            for variation in self.variations:
-                trace = self._run(alone, variation)
-                if not (trace.early_end and self.tolerates_failures):
-                    yield trace.metrics, words + _with(variation)
+    def _after_steps(self, check: Check, swings: Swings) -> Check:
+        """Rules can be far steeper away from rest, so a margin is also used up in a run."""
+        plant, inputs = self.plant, self.plant.signals.inputs
+        for place, name in enumerate(inputs if check.ok else ()):
+            tried = []
+            if check.key == "gain_margin":
+                gain, rest = check.limit**_USED, plant.rest.inputs[name]
+                tried = [
+                    (gain, self.loop.with_gain(place, g, rest), plant) for g in (gain, 1 / gain)
+                ]
+            elif check.key == "delay_margin_s":
+                delay = floor(_USED * check.limit / plant.period) * plant.period
+                tried = [(delay, self.loop, _later(plant, name, delay))]
+            for used, loop, own in tried:
+                if swings(loop, own):
+                    where = f"at {name}: with that, a step leaves the loop swinging"
+                    return replace(check, found=used, where=where)
+        return check
 
     def _margins(self) -> Iterator[tuple[ActuatorMargin, str]]:
         names, levels = self.plant.signals.references, trials.spread_levels(self.model, self.plant)
@@ -190,6 +197,9 @@ class Demands:
             if names
             else [{}]
         )
+        points = [
+            own | ends for ends in ({}, *self.plant.signals.disturbance_ends) for own in points
+        ]
         for variation in self.variations:
             try:
                 found = actuator_margins(self.model, self.plant.varied(variation), points)
@@ -203,7 +213,7 @@ class Demands:
                     "at rest, as with an on/off controller, a dead zone or friction"
                 )
             for margin in found:
-                at = f", where {described(margin.references)}" if names else ""
+                at = f", where {described(margin.references)}" if margin.references else ""
                 state = "" if margin.is_stable else " (it has no stable rest there)"
                 yield margin, f"at {margin.input}{at}{_with(variation)}{state}"
 
@@ -220,6 +230,15 @@ class Demands:
         return Check(
             "failure_percent", self.required.failure_percent, 100 * len(failed) / len(found), where
         )
+
+
+def _later(plant: Plant, name: str, seconds: float) -> Plant:
+    """With more dead time on one input."""
+    inputs = plant.signals.inputs
+    seconds += inputs[name].dead_time_s or 0
+    if not plant.inputs:
+        return plant.replace(dead_time_s=seconds)
+    return plant.replace(inputs={**inputs, name: inputs[name].replace(dead_time_s=seconds)})
 
 
 def _with(variation: Variation) -> str:

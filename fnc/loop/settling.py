@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fnc.base.arrays import Floats, Ints
+from fnc.base.arrays import Bools, Floats, Ints
 from fnc.loop.controllers import FixedLoop
 from fnc.loop.running import Trace
 from fnc.plants import Plant, Scenario
@@ -89,6 +89,7 @@ def hold(
     windows: dict[str, list[HoldWindow]] = {name: [] for name in spans}
     samples, commands = 0, []
     reaches: list[Floats] = []
+    is_bounded = np.array([bool(each.bounds) for each in plant.signals.states.values()], bool)
     while True:
         given = world.commands[: len(trace.command)]
         commands += [given.min(axis=0), given.max(axis=0)]
@@ -106,8 +107,12 @@ def hold(
         hidden, may_explode = _exploding(reaches[1:])
         if hidden is not None and all(each is Behaviour.BOUNDED for each in found.values()):
             found = dict.fromkeys(spans, Behaviour.RUNS_AWAY)
+        # A state may creep to its bounds long after the outputs have come to rest.
+        creeps = samples < lengths.longest and _creeps(reaches, is_bounded)
         bad = [name for name in spans if found[name] not in (None, Behaviour.BOUNDED)]
-        if bad or (all(found.values()) and not (may_explode and samples < _SLOWEST_LOOP)):
+        if bad or (
+            all(found.values()) and not (creeps or (may_explode and samples < _SLOWEST_LOOP))
+        ):
             among = bad or [name for name in spans if name in trace.targets] or list(spans)
             name = max(among, key=lambda name: abs(last[name] - levels[name]) / spans[name])
             return Ending(
@@ -127,6 +132,10 @@ def hold(
         world = world.held(max(samples, lengths.first), loads)
         trace = loop.run(world, plant)
         samples += len(trace.command)
+
+
+def _creeps(reaches: list[Floats], is_bounded: Bools) -> bool:
+    return bool(reaches[1:] and (reaches[-1] > _GROWING * reaches[-2])[is_bounded].any())
 
 
 def _exploding(reaches: list[Floats]) -> tuple[int | None, bool]:

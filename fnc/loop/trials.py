@@ -47,10 +47,7 @@ def settings(
     extremes: list[dict[str, dict[str, float]]] = [
         {"parameters": corner} for corner in uncertainty.corners(plant)
     ]
-    if loads := plant.signals.disturbances:
-        extremes += [
-            {"disturbances": {n: d.range[end] for n, d in loads.items()}} for end in (0, 1)
-        ]
+    extremes += [{"disturbances": ends} for ends in plant.signals.disturbance_ends]
     listed = [
         Setting(words, own, _levels(model, plant, own, spread, used))
         for own, words in found.items()

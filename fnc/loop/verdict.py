@@ -78,7 +78,11 @@ def judge_loop(
     with np.errstate(all="ignore"):
         problem = next(filter(None, judge.problems(scenarios, traces, are_own)), None)
         worst = demands.worst(scenarios, traces)
-        checks = () if problem else tuple(demands.checks(scenarios, traces, judge.random_runs))
+        checks = (
+            ()
+            if problem
+            else tuple(demands.checks(scenarios, traces, judge.random_runs, judge.swings))
+        )
     problems = [problem] if problem else [each.problem for each in checks if not each.ok]
     return Verdict(tuple(problems), scenarios, traces, inputs, worst, checks)
 
@@ -124,6 +128,16 @@ class _LoopJudge:
                 yield self._after(varied, f" after the scenario '{name}' with {described(corner)}")
         for setting in settings if self.references else ():
             yield self._after(*self._staircase(setting))
+
+    def swings(self, loop: FixedLoop, plant: Plant) -> bool:
+        """After a step to either end of the references; a regulator, after its starts."""
+        for seed, row in enumerate(trials.spread_levels(self.model, self.plant)[[0, -1]].tolist()):
+            levels = dict(zip(self.references, row, strict=True))
+            still = Scenario(duration_s=plant.period, references=levels, noise=0)
+            run = stirred(self.model, plant, still, self.hold, seed)
+            if hold(loop, run, plant, self.spans, self.lengths).behaviour is Behaviour.SWINGS:
+                return not self.intent.may_swing
+        return False
 
     def _steps_from_rest(self, setting: Setting) -> Iterator[str | None]:
         """The first gets the longest hold unless it comes to rest, for the sake of slow loops."""

@@ -83,7 +83,10 @@ def first_rest(plant: Balanced, near: Equilibrium | None) -> Equilibrium:
 def modes(plant: Balanced) -> Floats:
     """The eigenvalues, which may be complex, of the equations' drift in a period at rest."""
     balance = _Balance(plant, plant.rest.inputs, {})
-    slopes = balance.slopes(next(balance.guesses(plant.rest)))[1]
+    point = next(balance.guesses(plant.rest))
+    # A jump, as of sign() in friction, is no mode. It shows half as steep across twice the width.
+    with np.errstate(all="ignore"):
+        slopes = 2 * balance.slopes(point, 2 * _NUDGE)[1] - balance.slopes(point)[1]
     return np.linalg.eigvals(np.nan_to_num(slopes, posinf=0, neginf=0))  # type: ignore[return-value]
 
 
@@ -119,9 +122,9 @@ class _Balance:
             np.broadcast_arrays(points[0], *self.motion.still.run(self.leaves(points)))
         )[1:]
 
-    def slopes(self, point: Floats) -> tuple[Floats, Floats]:
+    def slopes(self, point: Floats, nudge: float = _NUDGE) -> tuple[Floats, Floats]:
         """The misses, and their Jacobian by the free values. At an edge, from the side there is."""
-        nudges = (_NUDGE * np.diag(self._scales(point)))[:, self.free]
+        nudges = (nudge * np.diag(self._scales(point)))[:, self.free]
         points = point[:, None] + np.column_stack([0 * point, nudges, -nudges])
         misses = self.values(points)[self.rows] - self.wanted
         with np.errstate(all="ignore"):

@@ -153,6 +153,12 @@ class Signals(NamedTuple):
         tables: Iterable[Mapping[str, Any]] = self.references, self.outputs, measured
         return {name: each.range for table in tables for name, each in table.items()}
 
+    @property
+    def disturbance_ends(self) -> list[dict[str, float]]:
+        """All the disturbances at their least, and all at their most; if there are any."""
+        loads = self.disturbances
+        return [{n: each.range[end] for n, each in loads.items()} for end in (0, 1) if loads]
+
     def near(self, output: str, values: Any, target: Any) -> Any:
         """An angle's values, moved by whole turns to lie nearest to the target."""
         sensor = self.outputs[output]

@@ -17,16 +17,24 @@ from fnc.training.autodiff.recurrence import Cases, Recurrence
 
 Complexes = NDArray[np.complex128]
 
+# The field of a margin that each requirement is about.
+MARGIN_KEYS = {"gain_margin": "gain", "phase_margin_deg": "phase_deg", "delay_margin_s": "delay_s"}
 _RUNS = (2**11, 2**15)  # samples in which a loop is to come near its rest
 _NEWTON_STEPS = 20
 _AT_REST = 1e-8  # of a memory's size, in a step
 _RADIUS = 1 + 1e-7  # of the circle that no pole may pass; a mode that nothing moves lies at 1
+_LOWEST = 100 * (_RADIUS - 1)  # below this frequency, that radius shows
 _NO_GAIN = 1e-9
+# Frequencies are added until the logarithm of each determinant moves so little between two.
+_SMOOTH, _HALVINGS, _MOST_FREQUENCIES = 0.25, 20, 50_000
 
 
 @dataclass(frozen=True)
 class ActuatorMargin:
-    """`gain` is the factor, up or down, that the actuator's gain may be wrong by."""
+    """`gain` is the factor, up or down, that the actuator's gain may be wrong by.
+
+    `references` also holds each disturbance that is not at rest.
+    """
 
     input: str
     references: Mapping[str, float]
@@ -41,8 +49,8 @@ def actuator_margins(
 ) -> list[ActuatorMargin]:
     """Of the float loop, linearised where it rests under each set of references.
 
-    An actuator round which nothing passes there, as at a limit, is left out. A loop that finds no
-    rest is not stable.
+    A set may name disturbances too; the others rest. An actuator round which nothing passes there,
+    as at a limit, is left out. A loop that finds no rest is not stable.
     """
     loop, found = _OpenedLoop(model, plant), []
     for levels, jacobian in zip(references, loop.linearised(references), strict=True):
@@ -57,20 +65,21 @@ def actuator_margins(
 
 
 class _OpenedLoop:
-    """Its inputs are the references, a push on each actuator, and 1 at the last step."""
+    """It reads the references, the disturbances, a push on each actuator, and 1 at the end."""
 
     def __init__(self, model: Controller, plant: Plant) -> None:
         signals, (reads, drives), graph = plant.signals, connect(model, plant), Graph()
-        self.names, self.actuators = list(signals.references), len(signals.inputs)
+        self.resting = {name: each.resting for name, each in signals.disturbances.items()}
+        self.names, self.actuators = [*signals.references, *self.resting], len(signals.inputs)
         process = recorded_plant(graph, plant)
         read = {name: graph.input() for name in self.names} | process.outputs
-        read |= {name: graph.node(each.resting) for name, each in signals.disturbances.items()}
         given = TrainableController.of(graph, model).step([read[name] for name in reads])
         commands = {}
         for (name, actuator), place in zip(signals.inputs.items(), drives, strict=True):
             command = given[model.outputs[place].name]
             commands[name] = command.clip(*actuator.range) if actuator.range else command
-        process.drive({name: command + graph.input() for name, command in commands.items()})
+        pushed = {name: command + graph.input() for name, command in commands.items()}
+        process.drive(pushed | {name: read[name] for name in self.resting})
         is_last = graph.input()
         self.step = Recurrence(graph, list(commands.values()))
         self.ends = Recurrence(
@@ -80,12 +89,15 @@ class _OpenedLoop:
             self.step.start, Cases.of(np.zeros((1, 1, len(graph.inputs))))
         )
         outputs = dict(zip(signals.outputs, first[0, 0], strict=True))
-        self.first = np.array([outputs[each.of] for each in signals.references.values()])
+        self.first = np.array(
+            [*(outputs[r.of] for r in signals.references.values()), *self.resting.values()]
+        )
 
     def linearised(self, references: Sequence[Mapping[str, float]]) -> list[Floats | None]:
         """A step's Jacobian at each rest. The references ramp, so an unstable plant stays held."""
         levels = np.reshape(
-            [[own[n] for n in self.names] for own in references], (len(references), -1)
+            [[{**self.resting, **own}[n] for n in self.names] for own in references],
+            (len(references), -1),
         )
         found: list[Floats | None] = []
         for samples in _RUNS:
@@ -117,18 +129,34 @@ class _OpenedLoop:
 
     def response(self, jacobian: Floats) -> tuple[Floats, Complexes | None]:
         """Frequencies, and the loop's gain at each actuator; or None if it is not stable."""
-        lags, count = np.array(self.step.lags, int), len(self.step.lags)
-        pushes = slice(count + len(self.names), -1)
-        even = np.linspace(0, np.pi, max(1500, 16 * int(lags.sum())))
+        even = np.linspace(0, np.pi, max(1500, 16 * sum(self.step.lags)))
         omega = np.union1d(even, np.geomspace(1e-9, 0.3, 900))
-        late = np.exp(-np.outer(np.log(_RADIUS) + 1j * omega, lags))[:, :, None]
-        gaps = np.eye(count) - late * jacobian[:count, :count]
-        if not is_stable(np.linalg.slogdet(gaps)[0]):
+        logs, closed = self._at(jacobian, omega)
+        for _ in range(_HALVINGS):
+            # A resonance is a root of the closed loop's determinant, or of an opened loop's.
+            moves = np.diff(np.vstack([logs, logs + np.log(1 + closed + 1e-300)]))
+            is_rough = (np.hypot(moves.real, np.angle(np.exp(1j * moves.imag))) > _SMOOTH).any(
+                axis=0
+            )
+            # A double root turns by a whole circle, and shows only on either side.
+            gaps = np.flatnonzero(np.convolve(is_rough, np.ones(3), "same") * (omega[1:] > _LOWEST))
+            if not 0 < len(gaps) < _MOST_FREQUENCIES - len(omega):
+                break
+            middles = (omega[gaps] + omega[gaps + 1]) / 2
+            pairs = zip((omega, logs, closed), (middles, *self._at(jacobian, middles)), strict=True)
+            omega, logs, closed = (np.insert(old, gaps + 1, new, axis=-1) for old, new in pairs)
+        if not is_stable(np.exp(1j * logs.imag)):
             return omega, None
-        moved = np.linalg.solve(gaps, late * jacobian[:count, pushes])
-        closed = np.einsum("im,wmi->iw", jacobian[count:, :count], moved)
-        kept = omega > 100 * (_RADIUS - 1)  # below, the circle's radius shows
-        return omega[kept], (-closed / (1 + closed))[:, kept]
+        return omega[omega > _LOWEST], (-closed / (1 + closed))[:, omega > _LOWEST]
+
+    def _at(self, jacobian: Floats, omega: Floats) -> tuple[Complexes, Complexes]:
+        """The logarithm of the closed loop's determinant, and each command's answer to its push."""
+        count = len(self.step.lags)
+        late = np.exp(-np.outer(np.log(_RADIUS) + 1j * omega, self.step.lags))[:, :, None]
+        gaps = np.eye(count) - late * jacobian[:count, :count]
+        moved = np.linalg.solve(gaps, late * jacobian[:count, count + len(self.names) : -1])
+        sign, size = np.linalg.slogdet(gaps)
+        return size + 1j * np.angle(sign), np.einsum("im,wmi->iw", jacobian[count:, :count], moved)
 
 
 def is_stable(characteristic: Complexes) -> Bools:

@@ -13,7 +13,7 @@ from fnc.plants import Plant, Requirements
 from fnc.plants.rest import equilibrium
 from fnc.training.autodiff.graph import NoGradientError
 from fnc.training.identification.response import require_response
-from fnc.training.margins import actuator_margins
+from fnc.training.margins import MARGIN_KEYS, actuator_margins
 from fnc.training.tuning import value_iteration
 from fnc.training.tuning.design import NotHeldError
 from fnc.training.tuning.growth import Grower, Grown
@@ -28,7 +28,8 @@ from fnc.training.tuning.single_loop import SingleLoop
 _GIVEN, _START, _SEARCH = 10.0, 4.0, 6.0  # the work on a user's structure, on a start, of a search
 _LOST = 0.9  # the share of failed runs at which a law does not hold its plant at all
 _STUCK = 0.1  # the share of runs that end no better than a typical run begins
-_LEVELS = 5  # of the references, at which margins are reported
+_SHARES = np.linspace(0.02, 0.98, 6)  # of the references' range, where margins are also judged
+_LEVELS = 5  # of a reference, that are tried for a steady command
 _LINEAR, _RESTARTS = range(2)
 
 
@@ -141,7 +142,7 @@ def _tune(
     return Tuning(
         loop.model(found.candidate.point),
         found.structure,
-        notes=(*notes, *_out_of_reach(problem)),
+        notes=(*notes, *_out_of_reach(problem), *_short_margins(problem.requirements, trial)),
         trial=trial,
         linear_trial=_trial(problem, linear.candidate),
         first_trial=_trial(problem, judged(problem, loop)) if given else None,
@@ -192,6 +193,13 @@ def _require_held(problem: Problem, found: Candidate) -> None:
         )
 
 
+def _short_margins(required: Requirements, trial: Trial) -> Iterator[str]:
+    for key, field in MARGIN_KEYS.items():
+        least = min((getattr(each, field) for each in trial.margins), default=np.inf)
+        if least < (limit := getattr(required, key) or 0):
+            yield f"it misses its requirement of {key} at least {limit:g}, with {least:.3g}"
+
+
 def _out_of_reach(problem: Problem) -> Iterator[str]:
     """An integral keeps pushing toward such a reference, for longer than any training run."""
     plant, references = problem.plant, problem.signals.references
@@ -211,9 +219,12 @@ def _trial(problem: Problem, found: Candidate) -> Trial:
     totals = found.loop.costs.totals(found.point, problem.cases(Purpose.TEST))
     source, names = problem.source, list(problem.signals.references)
     low, high = source.ranges
-    levels = np.linspace(low, high, _LEVELS) if source.levels is None else source.levels
-    rows = levels[: _LEVELS if names else 1].tolist()
-    references = [dict(zip(names, row, strict=True)) for row in rows]
+    levels = low + _SHARES[:, None] * (high - low) if source.levels is None else source.levels
+    rows = [
+        dict(zip(names, row, strict=True))
+        for row in levels[: len(_SHARES) if names else 1].tolist()
+    ]
+    references = [row | ends for ends in ({}, *problem.signals.disturbance_ends) for row in rows]
     margins = actuator_margins(found.loop.model(found.point), problem.plant, references)
     failures = int(np.count_nonzero(totals[:, FAILED]))
     return Trial(float(totals[:, COST].mean()), failures, len(totals), tuple(margins))
