@@ -79,7 +79,8 @@ def build(
         raise error
     # A trained model's ranges are fnc's own choice, so there is nothing for the user to mend.
     moot = ("leaves_range", "short_of_range") if resolved.source.training else ()
-    found = [f.text(resolved.model) for f in findings(resolved.model) if f.kind not in moot]
+    written = resolved.source.uncalibrated or resolved.model
+    found = [f.text(written) for f in findings(written) if f.kind not in moot]
     tell(found)
     limits = {"max_cost": max_cost, "max_flash": max_flash, "max_microseconds": max_microseconds}
     library, _, verdict = generated(resolved, name, target, tolerance, limits, prove)

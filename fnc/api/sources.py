@@ -23,6 +23,7 @@ from fnc.training.tuning.options import TuneOptions
 
 Place = str | PathLike[str]
 Centroid = int | Literal["exact"] | None
+_UNTRAINED: dict[str, Any] = {"tune": None, "calibration": {}}
 
 
 @runtime_checkable
@@ -137,7 +138,7 @@ def find_start(controller: ModelLike | None, plant: Any) -> Controller | None:
         if controller is None and not (content.tune and content.controller is not None):
             return None
         if content.controller is not None:
-            source = obtain(replace(project, content=content.model_copy(update={"tune": None})))
+            source = obtain(replace(project, content=content.model_copy(update=_UNTRAINED)))
             tell(source.notes)
             controller = source.model
     if controller is None:

@@ -39,6 +39,15 @@ def _wrapped(code: str, indent: int = 4) -> str:
     return ("\n" + " " * indent).join([*lines, code])
 
 
+def _single(value: float) -> str:
+    """A C constant of the nearest float. Compilers warn of one that a float cannot hold."""
+    import numpy as np
+
+    most = float(np.finfo(np.float32).max)
+    text = f"{np.float32(min(max(value, -most), most))!s}F"
+    return f"({text})" if text.startswith("-") else text
+
+
 def _depth(code: str) -> int:
     return sum(map(code.count, "([{")) - sum(map(code.count, ")]}"))
 
@@ -54,4 +63,5 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
     )
     environment.filters |= {"comment": _comment, "plain": comment_text, "wrapped": _wrapped}
+    environment.filters["single"] = _single
     return environment

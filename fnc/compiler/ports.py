@@ -11,15 +11,22 @@ from numpy.typing import ArrayLike
 from fnc.base.arrays import Bools, Floats, Ints
 from fnc.base.errors import InputError, VerificationError
 from fnc.base.schema import Schema
-from fnc.models.signals import Incoming, Signal, are_sound
+from fnc.models.signals import Incoming, Signal, are_sound, without_noise
 
 STEPS = 2**15  # the fewest across the range of an input port that fnc chooses
 _MOST_STEPS = 2**24  # where zero-width terms need finer codes: those of a 24-bit converter
 _NUDGES = 8  # of the scale, each by a few units in the last place
 _WHOLE = 1e-6  # of a count: what rounding may add to a value that is a whole count
+_FLOAT_STEPS = 2**14  # across a range: with fewer, a float would lose much of the tolerance
 
-INPUT_CLAMPED, NO_RULE_FIRED, OUTPUT_SATURATED, INPUT_FAULT = 1, 2, 4, 8
-FLAG_NAMES = {1: "INPUT_CLAMPED", 2: "NO_RULE_FIRED", 4: "OUTPUT_SATURATED", 8: "INPUT_FAULT"}
+INPUT_CLAMPED, NO_RULE_FIRED, OUTPUT_SATURATED, INPUT_FAULT, NO_RESPONSE = 1, 2, 4, 8, 16
+FLAG_NAMES = {
+    INPUT_CLAMPED: "INPUT_CLAMPED",
+    NO_RULE_FIRED: "NO_RULE_FIRED",
+    OUTPUT_SATURATED: "OUTPUT_SATURATED",
+    INPUT_FAULT: "INPUT_FAULT",
+    NO_RESPONSE: "NO_RESPONSE",
+}
 
 
 class Port(Schema):
@@ -88,6 +95,18 @@ class Port(Schema):
         """The lowest of the `modulus` codes that stand for a turn, without its upper end."""
         return self.codes[0] + (self.scale < 0)
 
+    @property
+    def suits_float(self) -> bool:
+        """Whether a C float resolves its range, as it does unless that lies far from zero."""
+        spacing = np.spacing(np.float32(max(-self.min, self.max)))
+        return bool(spacing * _FLOAT_STEPS <= self.max - self.min)
+
+    @property
+    def offset_rest(self) -> float:
+        """What a C float loses of the offset, where that is a fair part of a code."""
+        rest = self.offset - float(np.float32(self.offset))
+        return rest if abs(rest) > abs(self.scale) / 16 else 0.0
+
     def wrapped(self, codes: ArrayLike) -> Ints:
         assert self.modulus
         return (np.asarray(codes) - self.first_code) % self.modulus + self.first_code
@@ -98,6 +117,10 @@ class Port(Schema):
 
     def value(self, codes: ArrayLike) -> Floats:
         return np.asarray(codes) * self.scale + self.offset
+
+    def plain_value(self, code: int) -> float:
+        """Without the rounding that would leave "off" slightly on."""
+        return without_noise(float(self.value(code)), self.max - self.min)
 
     def meaning(self, codes: ArrayLike) -> Floats:
         """What input codes mean: the end codes, and any beyond, are exactly the range's ends."""

@@ -17,6 +17,7 @@ from fnc.control.arrangements import (
     pid_network,
     serial,
 )
+from fnc.control.calibration import calibrated
 from fnc.control.ports import Ports
 from fnc.models.dynamic.blocks import (
     Delay,
@@ -68,6 +69,7 @@ __all__ = [
     "Weight",
     "Wrap",
     "adaptive",
+    "calibrated",
     "complementary",
     "fuzzy_pd",
     "fuzzy_pi",

@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 
 from fnc.base.arrays import Bools, Floats
 from fnc.base.schema import Schema
+from fnc.models.wires import Wire
 
 Count = Annotated[int, Field(gt=-(2**24), lt=2**24)]
 Extent = tuple[float, float]  # the least and the most
@@ -32,6 +33,7 @@ class Signal(Schema):
         full_scale: What the sensor or the actuator spans, where that is not `range`.
         valid: Of an input: a reading outside it is a failed sensor, as NaN is.
         safe: Of an output: its value while a sensor has failed. It may be outside `range`.
+        wire: Its pin or its function, in the control sketch.
     """
 
     name: str
@@ -41,6 +43,7 @@ class Signal(Schema):
     full_scale: tuple[float, float] | None = None
     valid: tuple[float, float] | None = None
     safe: float | None = None
+    wire: Wire | None = None
 
     @model_validator(mode="after")
     def _check_range(self) -> Self:
@@ -81,11 +84,19 @@ class Signal(Schema):
     def check_as_input(self) -> Self:
         if self.safe is not None:
             raise ValueError(f"'safe' is only for outputs, and '{self.name}' is an input")
+        if self.wire and not self.wire.is_input:
+            raise ValueError(
+                f"'{self.wire.key}' is only for outputs, and '{self.name}' is an input"
+            )
         return self
 
     def check_as_output(self) -> Self:
         if self.valid:
             raise ValueError(f"'valid' is only for inputs, and '{self.name}' is an output")
+        if self.wire and self.wire.is_input:
+            raise ValueError(
+                f"'{self.wire.key}' is only for inputs, and '{self.name}' is an output"
+            )
         return self
 
     @property

@@ -166,6 +166,7 @@ def of_blocks(model: Controller) -> Drawing:
     """A row for each signal, in the order of computing. An arc joins it to each that it reads."""
     outputs = {output.name for output in model.outputs}
     rows = [(signal.name, "input") for signal in model.inputs]
+    rows += [(knob.signal, "calibration") for knob in model.knobs]
     row_of = {name: number for number, (name, _) in enumerate(rows)}
     read: list[tuple[str, int]] = []
     for block in model.blocks:

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self, TypeVar
 
 from pydantic import model_validator
 
-from fnc.base.settings import Settings
+from fnc.base.schema import checked
 from fnc.compiler.ports import full_counts
 from fnc.formats.designing.variables import Default
 from fnc.formats.reading import located
@@ -15,6 +15,7 @@ from fnc.models.dynamic.controller import Command
 from fnc.models.fuzzy import Output
 from fnc.models.kinds import Model
 from fnc.models.signals import Count, Incoming, Signal, without_noise
+from fnc.models.wires import Wire, WireKeys
 
 SignalT = TypeVar("SignalT", bound=Signal)
 _OUTPUT_KEYS = {"default", "hold", "clamp"}
@@ -22,7 +23,7 @@ _INPUT_KEYS = {"wraps", "counter", "per_count"}
 _WHOLE = 1e-6  # of a count: an end that only rounding moved off a count stays on it
 
 
-class Override(Settings):
+class Override(WireKeys):
     """`full_scale` is what the sensor or the actuator spans: the physical value at each count."""
 
     unit: str | None = None
@@ -43,10 +44,18 @@ class Override(Settings):
             raise ValueError(
                 "'full_scale' must rise; for a port that runs backwards, swap 'counts'"
             )
+        _ = self.wire
         return self
 
+    @property
+    def wire(self) -> Wire | None:
+        keys = self.model_dump(include={*WireKeys.model_fields}, exclude_none=True)
+        with checked(""):
+            return Wire(**keys) if keys else None
+
     def applied(self, signal: SignalT) -> SignalT:
-        changes = self.model_dump(exclude_none=True)
+        changes = self.model_dump(exclude={*WireKeys.model_fields}, exclude_none=True)
+        changes |= {"wire": self.wire} if self.wire else {}
         if not isinstance(signal, Output) and (wrong := changes.keys() & _OUTPUT_KEYS):
             of_rules = " of rules" if isinstance(signal, Command) else ""
             raise ValueError(f"'{min(wrong)}' is only for outputs{of_rules}")

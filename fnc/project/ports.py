@@ -73,7 +73,7 @@ def _signals(
     offered: Mapping[str, Keys],
     place: str,
 ) -> tuple[SignalT, ...]:
-    found, allowed = [], [key for key in kind.model_fields if key not in ("name", "terms")]
+    found, allowed = [], [key for key in kind.model_fields if key not in ("name", "terms", "wire")]
     for name in dict.fromkeys(names):
         keys = offered.get(name, {}) | stated.get(name, {})
         for key in (key for key in keys if key not in allowed):

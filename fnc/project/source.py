@@ -48,6 +48,7 @@ class ModelSource:
     scenarios: Mapping[str, Scenario] = field(default_factory=dict)
     requirements: Requirements = field(default_factory=Requirements)
     parts: tuple["ModelSource", ...] = ()  # the blocks of a controller that were learned from data
+    uncalibrated: Model | None = None  # as its user wrote it, before knobs were wired in
 
     def scores(self, rows: Rows) -> list[Score]:
         """The model on these rows, beside a linear fit to its training rows. It must have some."""

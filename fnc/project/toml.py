@@ -8,13 +8,15 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from fnc.base.errors import InputError
+from fnc.base.errors import InputError, prefixed
 from fnc.base.files import MEGABYTE, read_text
 from fnc.base.settings import Settings
+from fnc.control import calibrated
 from fnc.formats import read
 from fnc.formats.designing import Design
 from fnc.formats.reading import located
 from fnc.models.dynamic.record import DROPPED, record_of
+from fnc.project.guard import GuardKeys
 from fnc.project.loop import LoopKeys
 from fnc.project.neural import NeuralKeys
 from fnc.project.overrides import Override, with_overrides
@@ -53,6 +55,8 @@ class ProjectFile(NeuralKeys, LoopKeys):
     design: Design | None = None
     model: FileName | None = None
     signals: dict[str, Override] = Field(default_factory=dict)
+    guard: GuardKeys | None = None
+    calibration: dict[str, Any] = Field(default_factory=dict)
     build: BuildKeys = Field(default_factory=BuildKeys)
 
     @model_validator(mode="after")
@@ -121,7 +125,7 @@ def _parsed(text: str) -> dict[str, Any]:
 
 
 def obtain(project: Project) -> ModelSource:
-    """Train, assemble or read the project's model, and apply [signals] and the centroid.
+    """Train, assemble or read the project's model, and apply the tables that change it.
 
     Args:
         project: As `read_project` gives it.
@@ -136,7 +140,22 @@ def obtain(project: Project) -> ModelSource:
         model = model.with_centroid(project.build.centroid)
     if record_of(source.model) and not (record_of(model) or source.tuning):
         source = replace(source, notes=(*source.notes, f"{project.file}: signals: {DROPPED}"))
-    return replace(source, model=model)
+    if content.guard:
+        with prefixed(f"{project.file}: guard"):
+            model = content.guard.applied(model, source.plant)
+    source = replace(source, model=model)
+    return _calibrated(source, project) if content.calibration else source
+
+
+def _calibrated(source: ModelSource, project: Project) -> ModelSource:
+    with prefixed(f"{project.file}: calibration"):
+        model = calibrated(source.model, project.content.calibration)
+    if record_of(source.model) and not record_of(model):
+        notes = (*source.notes, f"{project.file}: calibration: {DROPPED}")
+        source = replace(source, notes=notes, tuning=None)
+    if not source.model.is_dynamic:  # its rows are now those of a block
+        source = replace(source, training_rows=None, test_rows=None, parts=(source,))
+    return replace(source, model=model, uncalibrated=source.model)
 
 
 def _from_source(project: Project) -> ModelSource | None:

@@ -12,6 +12,7 @@ import numpy as np
 from fnc.base.arrays import Bools, Ints
 from fnc.base.defaults import OPTIMISE
 from fnc.base.templating import render
+from fnc.compiler.accuracy.dynamic.sequences import drawn_knobs
 from fnc.compiler.emit.source import Source
 from fnc.verification.toolchain import Job
 from fnc.verification.toolchain.machine import Words
@@ -25,7 +26,13 @@ def job_for(folder: Path, source: Source, optimise: str = OPTIMISE) -> Job:
     return Job(
         sources=() if traced else (folder / "src" / f"{name}.c",),
         include=folder / "src",
-        driver=render("controller/driver.c.j2", name=name, source=source, traced=traced),
+        driver=render(
+            "controller/driver.c.j2",
+            name=name,
+            source=source,
+            traced=traced,
+            knobs=drawn_knobs(program),
+        ),
         entry=None if traced else f"{name}_{program.main}",
         words_in=program.words("in") + start_words,
         words_out=1 + program.words("out") + program.words("state") + program.words("trace"),

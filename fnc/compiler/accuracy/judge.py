@@ -10,7 +10,7 @@ from fnc.compiler.accuracy.gauge import Gauge
 from fnc.compiler.accuracy.study import Study
 from fnc.compiler.accuracy.vectors import climb_codes, have_failed, meant_by, to_values
 from fnc.compiler.lower.interface import Lowered
-from fnc.compiler.ports import INPUT_FAULT
+from fnc.compiler.ports import INPUT_FAULT, NO_RESPONSE
 from fnc.compiler.reference import Reference
 from fnc.models.signals import HasPorts
 
@@ -41,18 +41,24 @@ class Errors:
         return Errors(self.codes[rows], self.errors[rows], self.jumps[rows])
 
 
+def tripped(lowered: Lowered, results: Ints) -> Bools:
+    """The rows in which a guard holds the outputs safe."""
+    has_tripped: Bools = results[:, len(lowered.outputs)] & NO_RESPONSE != 0
+    return has_tripped
+
+
 def unsafe(model: HasPorts, lowered: Lowered, codes: Ints, results: Ints) -> Bools:
     """As (rows, outputs): where a fault goes unflagged, is made up, or leaves an output unsafe.
 
     No tolerance applies. The safe value is the model's, and only its rounding to a code is allowed.
     """
     ports, failed = lowered.outputs, have_failed(lowered.inputs, codes)
-    flags = results[:, len(ports)]
+    flags, has_tripped = results[:, len(ports)] & ~NO_RESPONSE, tripped(lowered, results)
     is_misflagged = np.where(failed, flags != INPUT_FAULT, (flags & INPUT_FAULT) != 0)
     gaps = to_values(ports, results) - [o.safe_value for o in model.outputs]
     # A port that fnc chose may end just inside the range.
     allowed = [abs(port.scale) * (0.501 if port.stated else 1) for port in ports]
-    return is_misflagged[:, None] | (failed[:, None] & (np.abs(gaps) > allowed))
+    return is_misflagged[:, None] | ((failed | has_tripped)[:, None] & (np.abs(gaps) > allowed))
 
 
 class Judge:

@@ -22,6 +22,7 @@ from fnc.compiler.emit.source import Source
 from fnc.compiler.ir.proof import Proof
 from fnc.compiler.ir.storage import encode
 from fnc.compiler.library.ecosystems import arduino_zip, ecosystem_files
+from fnc.compiler.library.knobs import knob_views, model_hash
 from fnc.compiler.library.manifest import C_NAME, Budget, Manifest
 from fnc.compiler.library.plans import StoredPlan
 from fnc.compiler.lower.interface import Lowered
@@ -127,6 +128,8 @@ def library_files(library: Library, measured: Result | None = None) -> dict[str,
         "version": __version__,
         "command": command,
         "source": library.source,
+        "knobs": knob_views(library.model, library.source),
+        "model_hash": model_hash(library.model),
         "period_us": round(manifest.period_s * 1e6) if manifest.period_s else None,
     }
     files = {

@@ -1,6 +1,6 @@
 """What every part of one lowering shares."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -37,6 +37,9 @@ class Context:
     # A part with memory adds what NAME_init must do, and what NAME_start must do given `now`.
     on_init: list[Callable[[], None]] = field(default_factory=list)
     on_start: list[Callable[[list[Ref]], None]] = field(default_factory=list)
+    on_first_init: list[Callable[[], None]] = field(default_factory=list)  # but not on start
+    # What has the last word in a call, given the outputs' fields and their ports.
+    on_end: list[Callable[[Sequence[Ref], Sequence[Port]], None]] = field(default_factory=list)
     # Records of where grades and strengths are kept, for `explain`.
     stages: list[object] = field(default_factory=list)
     inputs: list[Quantity] = field(default_factory=list)  # of the model that is being lowered

@@ -81,9 +81,11 @@ def lower(model: Model, plan: Plan) -> Lowered:
             b.comment("A sensor has failed: the outputs are safe, and nothing else changes.")
             for member, port in zip(members, outputs, strict=True):
                 b.set(member, port.safe_code)
+        for finish in context.on_end:
+            finish(members, outputs)
     if model.has_memory:
         with b.entry("init", _NOTES["init"]):
-            for action in context.on_init:
+            for action in (*context.on_first_init, *context.on_init):
                 action()
         with b.entry("start", _NOTES["start"]):
             now = [_member(b, "now", port) for port in outputs]

@@ -43,6 +43,8 @@ class Controller(BlockDiagram, DynamicModel):
         inputs: The signals that it reads.
         outputs: Each is the block of the same name.
         blocks: In the order in which they run.
+        knobs, moving_limits: What `fnc.control.calibrated` adds.
+        guards: Against a stuck sensor. `fnc.tune` adds them.
         tuning: What `fnc.tune` found. It is dropped if the period, a range or a block changes.
     """
 

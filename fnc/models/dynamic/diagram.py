@@ -8,6 +8,8 @@ from pydantic import Field, model_validator
 from fnc.base.schema import Schema
 from fnc.models.dynamic.blocks import Basic, nearest_zero
 from fnc.models.dynamic.composites import Blend, Change, Composite, Cosine, DeadZone, Pid, RateLimit
+from fnc.models.dynamic.guards import Guard
+from fnc.models.dynamic.knobs import MAX_KNOBS, Knob, MovingLimits
 from fnc.models.dynamic.learners import AdaptiveRules, NeuronPid, PidNetwork
 from fnc.models.fuzzy import Input
 from fnc.models.signals import Signal
@@ -65,6 +67,9 @@ class BlockDiagram(Schema):
     inputs: tuple[Input, ...] = Field(min_length=1)
     outputs: tuple[Command, ...] = Field(min_length=1)
     blocks: tuple[Block, ...] = Field(min_length=1, max_length=MAX_BLOCKS)
+    knobs: tuple[Knob, ...] = Field((), max_length=MAX_KNOBS)
+    moving_limits: tuple[MovingLimits, ...] = Field((), max_length=MAX_KNOBS)
+    guards: tuple[Guard, ...] = Field((), max_length=MAX_BLOCKS)
 
     @property
     def period(self) -> float:

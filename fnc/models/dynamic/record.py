@@ -50,6 +50,8 @@ def _seal(controller: Mapping[str, Any], *recorded: object) -> str:
     # Without defaults, so that a key which a later fnc adds breaks no seal.
     law = [(b.block, b.model_dump(exclude_defaults=True)) for b in controller.get("blocks", ())]
     content = to_jsonable_python([controller.get("period_s"), names, law, *recorded])
+    if knobs := controller.get("knobs"):
+        content.append([knob.value for knob in knobs])
     return digest(json.dumps(content, sort_keys=True))
 
 

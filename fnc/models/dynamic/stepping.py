@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fnc.base.arrays import Floats
+from fnc.base.errors import InputError, suggest
 from fnc.models.dynamic.blocks import (
     Basic,
     Delay,
@@ -29,7 +30,8 @@ from fnc.models.dynamic.blocks import (
     signals,
 )
 from fnc.models.dynamic.diagram import BlockDiagram
-from fnc.models.dynamic.wiring import AFTER_INIT, AFTER_START, FADE_BITS, RUNNING, Wiring
+from fnc.models.dynamic.guards import NEAR_LIMIT, Watch
+from fnc.models.dynamic.wiring import AFTER_INIT, AFTER_START, FADE_BITS, KNOB, RUNNING, Wiring
 from fnc.models.readings import respond
 from fnc.models.signals import Extent, are_sound, wrapped
 
@@ -62,11 +64,16 @@ class Step:
             s.name: wrapped(x[:, i], s.turn) if s.turn else _clip(x[:, i], *s.range)
             for i, s in enumerate(wiring.model.inputs)
         }
+        for knob in wiring.model.knobs:  # with no cell, as in training, it is a constant
+            cell = state.cells.get((knob.name, KNOB))
+            self.values[knob.signal] = np.full(len(x), knob.value) if cell is None else cell[:, 0]
         self._afterwards: list[Callable[[], object]] = []
         for block in wiring.blocks:
             found = self._model(block) if isinstance(block, Static) else [self._value(block)]
             for name, value in zip(signals(block), found, strict=True):
-                self.values[name] = self._output(name, value) if name in wiring.outputs else value
+                value = self._output(name, value) if name in wiring.outputs else value
+                is_confined = name in wiring.moving_limits
+                self.values[name] = self._confined(name, value) if is_confined else value
         for action in self._afterwards:
             action()
         state.phase = RUNNING
@@ -160,6 +167,13 @@ class Step:
         self._put(name, "gap", gap * (1 - 2.0**-FADE_BITS))
         return _clip(value + gap, *bounds)
 
+    def _confined(self, name: str, value: Floats) -> Floats:
+        limits, extent = self.wiring.moving_limits[name], self.wiring.extents[name]
+        for other, keep in ((limits.at_least, np.maximum), (limits.at_most, np.minimum)):
+            if other:
+                value = keep(value, _clip(self.values[other], *extent))
+        return value
+
     def _delay(self, block: Delay) -> Floats:
         is_first = self.state.phase == AFTER_START or (
             self.state.phase == AFTER_INIT and block.initial is None
@@ -193,12 +207,15 @@ class Step:
         if self.state.phase == AFTER_START and (block.resume or name in self.wiring.outputs):
             wanted = self.values[block.resume] if block.resume else self._get(name, "now")
             value = _clip(wanted, low, high)
+            value = self._confined(name, value) if name in self.wiring.moving_limits else value
             total = value - plus
         else:
             least, most = np.full((2, self.rows), [[low], [high]])
             if block.rate:
                 last, stride = self._get(name, "last"), block.rate * self.period
                 least, most = np.maximum(last - stride, low), np.minimum(last + stride, high)
+            if name in self.wiring.moving_limits:
+                least, most = self._confined(name, least), self._confined(name, most)
             before = self._get(name, "sum")
             total = before + block.gain * self.period * self.values[block.of]
             total = _clip(total, np.minimum(before, least - plus), np.maximum(before, most - plus))
@@ -228,6 +245,7 @@ class Running:
     """A controller in use. Call it with one number for each input, to get its first output.
 
     While a reading is NaN or outside `valid`, the outputs are safe and the state stands still.
+    Once a guard has tripped, `no_response` is true and they stay safe, until `reset` or `start`.
 
     Args:
         model: The controller, which starts as after NAME_init.
@@ -240,10 +258,27 @@ class Running:
     def reset(self) -> None:
         cells = (*self.wiring.cells, *self.wiring.weights)
         self.state = State({cell.key: np.array([cell.initial], float) for cell in cells})
+        self.no_response, period = False, self.wiring.model.period
+        self._watches = [
+            Watch(guard, guard.samples(period), self.wiring.moving_limit(guard) is not None)
+            for guard in self.wiring.guards
+        ]
+
+    def set(self, knob: str, value: float) -> None:
+        """Change a calibration value, as NAME_set_f does."""
+        knobs = {each.name: each for each in self.wiring.model.knobs}
+        if knob not in knobs:
+            raise InputError(f"there is no knob '{knob}'; {suggest(knob, knobs)}")
+        (low, high), steps = knobs[knob].range, knobs[knob].steps
+        if not low <= value <= high:
+            raise InputError(f"'{knob}' may be {low:g} to {high:g}, not {value:g}")
+        self.state.cells[knob, KNOB] = np.array([[steps.value(steps.code(value))]])
 
     def start(self, outputs_now: ArrayLike) -> None:
         """Take over without a bump, as NAME_start does."""
+        kept = {key: cell for key, cell in self.state.cells.items() if key[1] == KNOB}
         self.reset()
+        self.state.cells |= kept
         self.state.phase = AFTER_START
         for output, now in zip(self.wiring.model.outputs, np.ravel(outputs_now), strict=True):
             self.state.cells[output.name, "now"] = np.clip([[float(now)]], *output.range)
@@ -257,7 +292,7 @@ class Running:
         model = self.wiring.model
         if not all(are_sound(x, s.sound) for x, s in zip(inputs, model.inputs, strict=True)):
             return model.outputs[0].safe_value
-        return float(Step(self.wiring, self.state, np.array([inputs], float)).outputs[0, 0])
+        return float(self.step(np.array([inputs], float))[0])
 
     def run(self, x: ArrayLike) -> Floats:
         return respond(self.wiring.model, x, self._steps)
@@ -265,5 +300,19 @@ class Running:
     def _steps(self, rows: Floats) -> Floats:
         outputs = np.empty((len(rows), len(self.wiring.outputs)))
         for number in range(len(rows)):
-            outputs[number] = Step(self.wiring, self.state, rows[number : number + 1]).outputs
+            outputs[number] = self.step(rows[number : number + 1])
+        return outputs
+
+    def step(self, row: Floats) -> Floats:
+        """The outputs, for sound readings in an array of one row."""
+        step = Step(self.wiring, self.state, row)
+        for watch in self._watches:
+            guard = watch.guard
+            output, moving = self.wiring.outputs[guard.command], self.wiring.moving_limit(guard)
+            limit = step.values[moving][0] if moving else output.range[guard.limit == "high"]
+            is_saturated = abs(step.values[guard.command][0] - limit) <= NEAR_LIMIT * output.span
+            self.no_response |= watch.trips(is_saturated, step.values[guard.reading][0])
+        if self.no_response:
+            return np.array([output.safe_value for output in self.wiring.model.outputs])
+        outputs: Floats = step.outputs[0]
         return outputs

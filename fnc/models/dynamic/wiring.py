@@ -24,10 +24,12 @@ from fnc.models.dynamic.blocks import (
     signals,
 )
 from fnc.models.dynamic.diagram import BlockDiagram, Command
+from fnc.models.dynamic.guards import Guard
 from fnc.models.dynamic.turns import Turns
 from fnc.models.signals import Extent, hull
 
 RUNNING, AFTER_INIT, AFTER_START = 0, 1, 2  # the phases
+KNOB = "knob"  # the role of a cell that only its user changes
 FADE_BITS = 4  # a handover's gap shrinks by 1 / 2^bits each step
 _LARGEST = 1e60  # products of a few such signals still fit a float
 
@@ -52,8 +54,9 @@ class Cell:
 
 def check_wiring(model: BlockDiagram) -> None:
     """Failures are ValueErrors, for pydantic."""
-    blocks, known = model.basic_blocks(), {signal.name for signal in model.inputs}
-    names = [signal.name for signal in model.inputs] + [n for b in blocks for n in signals(b)]
+    given = [signal.name for signal in model.inputs] + [knob.signal for knob in model.knobs]
+    blocks, known = model.basic_blocks(), set(given)
+    names = given + [n for b in blocks for n in signals(b)]
     for listed in (names, [output.name for output in model.outputs]):
         if len(set(listed)) < len(listed):
             twice = next(name for name in listed if listed.count(name) > 1)
@@ -62,9 +65,12 @@ def check_wiring(model: BlockDiagram) -> None:
         if output.name not in names[len(known) :]:
             advice = suggest(output.name, names[len(known) :])
             raise ValueError(f"no block is named after the output '{output.name}'; {advice}")
-    every = set(names)
+    every, limits = set(names), {each.of: each for each in model.moving_limits}
+    _check_additions(model, names[len(known) :])
     for block in blocks:
         now, afterwards = reads(block)
+        for own in filter(None, map(limits.get, signals(block))):
+            now += filter(None, (own.at_least, own.at_most))
         for name in (*now, *afterwards):
             if name not in every:
                 raise ValueError(
@@ -80,6 +86,17 @@ def check_wiring(model: BlockDiagram) -> None:
     for written in model.blocks:
         turns.check(written, model.period)
     Wiring(model, searches=False)
+
+
+def _check_additions(model: BlockDiagram, made: list[str]) -> None:
+    inputs, outputs = ([signal.name for signal in side] for side in (model.inputs, model.outputs))
+    wanted = [("a moving limit", "block", each.of, made) for each in model.moving_limits]
+    for guard in model.guards:
+        wanted += [("a guard", "output", guard.command, outputs)]
+        wanted += [("a guard", "input", guard.reading, inputs)]
+    for owner, kind, name, names in wanted:
+        if name not in names:
+            raise ValueError(f"{owner}: there is no {kind} '{name}'; {suggest(name, names)}")
 
 
 def _zero_in(ends: Extent) -> float:
@@ -105,6 +122,10 @@ class Wiring:
             block.name: block.range for block in self.blocks if hasattr(block, "range")
         } | {output.name: output.range for output in model.outputs}
         self.cells = [Cell(o.name, "now", o.range, (o.at_rest,)) for o in model.outputs]
+        self.cells += [Cell(knob.name, KNOB, knob.extent, (knob.value,)) for knob in model.knobs]
+        self.extents |= {knob.signal: knob.extent for knob in model.knobs}
+        self.moving_limits = {each.of: each for each in model.moving_limits}
+        self.guards = [g for g in model.guards if not g.is_idle_for(self.outputs[g.command])]
         self.weights: list[Cell] = []
         for block in self.blocks:
             found = self._of_model(block) if isinstance(block, Static) else [self._add(block)]
@@ -120,6 +141,11 @@ class Wiring:
         if isinstance(block, Filter):
             return block.start is None
         return isinstance(block, Integrator) and block.resume is None
+
+    def moving_limit(self, guard: Guard) -> str | None:
+        """The signal that stands in place of the limit which a guard watches."""
+        limits = self.moving_limits.get(guard.command)
+        return limits and (limits.at_most if guard.limit == "high" else limits.at_least)
 
     def is_counter(self, name: str) -> bool:
         return name in self.turns.of and self.turns.of[name].per_count is not None

@@ -6,11 +6,14 @@ import numpy as np
 
 from fnc.base.arrays import Floats, Ints
 from fnc.compiler.accuracy.vectors import fault_codes, random_codes, to_codes
+from fnc.compiler.ir.program import Program
+from fnc.compiler.lower.dynamic.knobs import knob_keys
 from fnc.compiler.lower.interface import Lowered
 from fnc.compiler.ports import Port
 from fnc.compiler.reference import Reference
 
 _TAKE_OVER_EVERY = 97  # cases: a prime, so that it falls anywhere in a stretch
+_MIXERS = 0x9E3779B1, 0x85EBCA6B  # odd, so each makes every bit of a seed count in the high ones
 _STRETCH = 400  # samples of one character
 _FAULTS_BEGIN, _LONGEST_FAULT = 0.02, 4  # a share of the samples; samples
 
@@ -44,7 +47,8 @@ def realistic_run(ports: Sequence[Port], count: int, rng: np.random.Generator) -
 def cases_for(lowered: Lowered, codes: Ints, takes_over: bool = False) -> Ints:
     """With memory, a case also holds a switch for NAME_start and the outputs to start from.
 
-    With `takes_over`, that switch is set now and then.
+    With `takes_over`, that switch is set now and then. Above 1, it is also the seed of new values
+    for the knobs.
     """
     if not lowered.program.has_memory:
         return codes
@@ -52,7 +56,21 @@ def cases_for(lowered: Lowered, codes: Ints, takes_over: bool = False) -> Ints:
         return np.pad(codes, ((0, 0), (0, 1 + len(lowered.outputs))))
     switch = (np.arange(len(codes)) % _TAKE_OVER_EVERY == _TAKE_OVER_EVERY - 1)[:, None]
     now = random_codes(lowered.outputs, len(codes), np.random.default_rng(0))
-    return np.column_stack([codes, switch, now * switch])
+    seeds = 1 + np.arange(len(codes))[:, None] * bool(knob_keys(lowered.program))
+    return np.column_stack([codes, switch * seeds, now * switch])
+
+
+def drawn_knobs(program: Program) -> list[tuple[str, int, int, int]]:
+    """Each knob's key, its bounds, and the factor that makes a draw of a seed."""
+    bounds = {key: program.variables[key].bounds or (0, 0) for key in knob_keys(program)}
+    factors = (pow(_MIXERS[0], k + 1, 2**32) * _MIXERS[1] % 2**32 for k in range(len(bounds)))
+    return [(key, *ends, f) for (key, ends), f in zip(bounds.items(), factors, strict=True)]
+
+
+def _drawn(seed: int, low: int, high: int, factor: int) -> int:
+    """As the driver does it. A quarter of the draws fall on each end of the range."""
+    share = (seed * seed * factor % 2**32 >> 16) - 2**14
+    return low + (min(max(share, 0), 2**15) * (high - low) >> 15)
 
 
 def reference_results(reference: Reference, cases: Ints) -> Ints:
@@ -61,10 +79,13 @@ def reference_results(reference: Reference, cases: Ints) -> Ints:
     width = reference.program.words("in")
     if not reference.program.has_memory:
         return reference.run(cases)
-    results = []
+    results, knobs = [], drawn_knobs(reference.program)
     for run in filter(len, np.split(cases, np.flatnonzero(cases[:, width]))):
         if run[0, width]:
             reference.start(run[0, :width], run[0, width + 1 :])
+        if (seed := int(run[0, width])) > 1:
+            for key, *drawing in knobs:
+                reference.poke(key, _drawn(seed, *drawing))
         results.append(reference.run(run[:, :width]))
     return np.concatenate(results)
 

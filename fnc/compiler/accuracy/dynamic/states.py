@@ -14,7 +14,7 @@ from fnc.compiler.lower.dynamic.state import WEIGHT_BOUNDS, WEIGHTS, field_names
 from fnc.compiler.lower.interface import Lowered
 from fnc.models.dynamic import DynamicModel
 from fnc.models.dynamic.stepping import State, Step
-from fnc.models.dynamic.wiring import AFTER_INIT, AFTER_START, RUNNING, Wiring
+from fnc.models.dynamic.wiring import AFTER_INIT, AFTER_START, KNOB, RUNNING, Wiring
 
 Cells = dict[tuple[str, str], Floats]
 
@@ -70,7 +70,10 @@ class StateMap:
         phases[0] = phases[0] or AFTER_INIT
         before = {key: np.roll(cell, 1, axis=0) for key, cell in after.items()}
         for cell in self.cells:
-            before[cell.key][phases != RUNNING] = cell.initial
+            if cell.role == KNOB:  # it is set before its step, which leaves it alone
+                before[cell.key] = after[cell.key]
+            else:
+                before[cell.key][phases != RUNNING] = cell.initial
         rows, now = phases == AFTER_START, to_values(self.lowered.outputs, cases[:, width + 1 :])
         for output, column in zip(self.wiring.model.outputs, now.T, strict=True):
             before[output.name, "now"][rows, 0] = column[rows].clip(*output.range)

@@ -4,6 +4,7 @@ Whole runs cannot be compared like this, since an integrator with no loop around
 rounding. Outputs and the new state must each be within the tolerance. That would miss a fault in a
 state that moves slowly, so the larger moves of each field must also be right in proportion.
 A step with a failed sensor must give the safe outputs and change nothing; it is then left out.
+Behind a guard that has tripped, what is judged is the output that the law would have given.
 """
 
 from dataclasses import dataclass, replace
@@ -14,9 +15,10 @@ from fnc.base.arrays import Bools, Floats, Ints
 from fnc.compiler.accuracy.dynamic.states import SingleSteps, Snapshots, StateMap, StepResult
 from fnc.compiler.accuracy.dynamic.statics import nudged, steered
 from fnc.compiler.accuracy.gauge import Gauge
-from fnc.compiler.accuracy.judge import UNSAFE, unsafe
+from fnc.compiler.accuracy.judge import UNSAFE, tripped, unsafe
 from fnc.compiler.accuracy.study import study_of
 from fnc.compiler.accuracy.vectors import climb_codes, have_failed
+from fnc.compiler.lower.dynamic.guards import guard_words
 from fnc.compiler.lower.interface import Lowered
 from fnc.compiler.ports import STEPS
 from fnc.compiler.reference import Reference
@@ -147,9 +149,12 @@ class StepJudge:
         starts = np.where(cases[:, width], np.arange(len(cases)), -1)
         latest = np.maximum.accumulate(starts)[kept]
         is_due = latest > np.append(-1, kept[:-1])
-        sound = cases[kept]
+        sound, found = cases[kept], results[kept]
+        if len(rows := np.flatnonzero(tripped(self.lowered, found))):
+            outputs = slice(len(self.lowered.outputs))
+            found[rows, outputs] = self._unguarded(sound[rows, :width], found[rows - 1])[:, outputs]
         sound[is_due, width:] = cases[latest[is_due], width:]
-        return sound, results[kept]
+        return sound, found
 
     def _gaps(self, snapshots: Snapshots, given: StepResult) -> tuple[Floats, Bools, StepResult]:
         """The errors of the outputs and then of each cell, the rows judged, and the float step."""
@@ -175,8 +180,14 @@ class StepJudge:
                     slack[key] += np.abs(cell - expected.after[key])
         return slack
 
+    def _unguarded(self, codes: Ints, earlier: Ints) -> Ints:
+        """A step after each row of results, with the guards as after init."""
+        states = earlier[:, len(self.lowered.outputs) + 1 :].copy()
+        states[:, states.shape[1] - guard_words(self.lowered.program) :] = 0
+        return self.reference.run_from(codes, states)
+
     def _step(self, codes: Ints, earlier: Ints) -> Floats:
-        results = self.reference.run_from(codes, earlier[:, len(self.lowered.outputs) + 1 :])
+        results = self._unguarded(codes, earlier)
         snapshots = self.state_map.running(codes, earlier)
         return self._gaps(snapshots, self.state_map.outcome(results))[0]
 

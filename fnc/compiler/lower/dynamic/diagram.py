@@ -9,6 +9,8 @@ from fnc.base.names import identifier, identifiers
 from fnc.compiler.ir.expressions import Ref, clamp, distance, fraction, maximum, select
 from fnc.compiler.lower.context import Context, Delivered
 from fnc.compiler.lower.dynamic.arithmetic import FINE, Arithmetic, bounds_in, fitting, stretched
+from fnc.compiler.lower.dynamic.guards import Guards
+from fnc.compiler.lower.dynamic.knobs import declare_knobs
 from fnc.compiler.lower.dynamic.learning import WeightUpdates
 from fnc.compiler.lower.dynamic.memory import Memory
 from fnc.compiler.lower.dynamic.state import StateStruct
@@ -46,8 +48,8 @@ class _Diagram:
         assert isinstance(context.plan, DiagramPlan)
         self.context, self.b, self.wiring, self.plan = context, context.b, wiring, context.plan
         self.math = Arithmetic(self.b, self.plan.grade_bits == WIDE)
+        self.values = declare_knobs(context, wiring)
         self.state = StateStruct(context, wiring)
-        self.values: dict[str, Quantity] = {}
         self.now: dict[str, Quantity] = {}
         self.turning = Turning(self.state, self.math, self.values)
         self.memory = Memory(self.turning, self.now)
@@ -67,9 +69,17 @@ class _Diagram:
                 self._name(name, value)
                 if name in self.now:
                     self._name(name, self._output(name))
+                if name in self.wiring.moving_limits:
+                    self._confine(name)
             self._move_on(block)
         results = list(map(self._deliver, ports))
         b.set(self.state.phase, RUNNING)
+        if self.wiring.guards:
+            guards = Guards(self.context, self.wiring, self.math, self.values)
+            readings = {s.name: value for s, value in zip(model.inputs, inputs, strict=True)}
+            commands = {each.port.name: each for each in results}
+            for guard in self.wiring.guards:
+                guards.watch(guard, readings[guard.reading], commands[guard.command])
         self.context.on_start.append(lambda now: self._start(ports, now))
         return results
 
@@ -207,6 +217,15 @@ class _Diagram:
         origin = Derived([(value.origin, 1), (now.origin, 1)], 2 * now.format.scale)
         self.state.note(name, "gap", origin)
         return replace(now, code=code, origin=origin)
+
+    def _confine(self, name: str) -> None:
+        value = self.values[name]
+        least, most, origins = self.memory.moving_limits(name, value)
+        code = self.b.let(f"{identifier(name)}_within", clamp(value.code, least, most))
+        if name in self.now:
+            with self.b.when(code.equals(least) | code.equals(most)):
+                self.context.raise_flag(OUTPUT_SATURATED)
+        self.values[name] = replace(value, code=code, origin=Choice([value.origin, *origins]))
 
     def _deliver(self, port: Port) -> Delivered:
         b = self.b

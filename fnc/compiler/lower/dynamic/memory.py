@@ -144,6 +144,13 @@ class Memory:
             before = b.let(f"{stem}_last", last)
             least = b.let(f"{stem}_least", maximum(before - stride, least))
             most = b.let(f"{stem}_most", minimum(before + stride, most))
+        ends: tuple[Expr | int, Expr | int] | None = None
+        if block.name in self.wiring.moving_limits:
+            low, high, origins = self.moving_limits(block.name, Quantity(total, format, *bounds))
+            parts.append(Quantity(total, format, *bounds, origin=Choice(origins)))
+            least = b.let(f"{stem}_floor", clamp(least, low, high))
+            most = b.let(f"{stem}_ceiling", clamp(most, low, high))
+            ends = low, high
         b.comment("The integral never moves further into a limit.")
         parts.append(math.to(increment, unshifted, (-held.steps, held.steps)))
         was = b.let(f"{stem}_was", total)
@@ -156,7 +163,7 @@ class Memory:
         if wanted := self.values[block.resume] if block.resume else self.now.get(block.name):
             with b.when(self.state.phase.equals(AFTER_START)):
                 resumed = math.to(wanted, format, bounds)
-                b.set(value, resumed.code)
+                b.set(value, clamp(resumed.code, *ends) if ends else resumed.code)
                 starting = Derived([(resumed.origin, 1), (starting, 1)])
                 b.set(total, clamp(value - plus, held.low, held.high))
         origin = Phased(usual, usual, starting)
@@ -165,6 +172,19 @@ class Memory:
             b.set(last, value)
             self.state.note(block.name, "last", origin)
         return self._signal(block.name, Quantity(value, format, *bounds, origin=origin), limits)
+
+    def moving_limits(
+        self, name: str, like: Quantity
+    ) -> tuple[Expr | int, Expr | int, list[object]]:
+        """The least and the most code of a signal in this format, and the origins of those."""
+        limits, origins = self.wiring.moving_limits[name], []
+        ends: list[Expr | int] = [like.low, like.high]
+        for side, other in enumerate((limits.at_least, limits.at_most)):
+            if other:
+                value = self._as(self.values[other], like)
+                ends[side] = self.b.let(f"{identifier(name)}_limit", value.code)
+                origins.append(value.origin)
+        return ends[0], ends[1], origins
 
     def _integrator_format(self, block: Integrator, increment: Quantity) -> Format:
         """Fine enough that 2^-16 of the input's reach still adds up."""

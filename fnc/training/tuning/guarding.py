@@ -1,0 +1,172 @@
+"""Guards for a controller, from what its plant does with an actuator held at a limit."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from fnc.base.arrays import Floats
+from fnc.models.dynamic.controller import Command, Controller
+from fnc.models.dynamic.guards import REACHED, Guard
+from fnc.models.signals import Signal
+from fnc.plants import Plant, Scenario
+from fnc.plants.connection import connect
+from fnc.plants.logs import open_loop
+from fnc.plants.uncertainty import corners
+from fnc.training.tuning.result import Tuning
+
+_LENGTHS = (2**9, 2**12, 2**15, 2**18)  # samples in which the plant is given to settle
+_BAND, _DEVIATIONS, _QUANTA = 0.01, 8, 1.5  # a movement: of the whole way, of noise, of resolution
+_WIDEST_BAND = 0.08  # of the whole way: with more noise than that, nothing can be told
+_LEAST_WAY = 0.05  # of the reading's range
+_TIMES, _FEWEST_SAMPLES = 4, 20  # the guard waits so many times as long as two bands can take
+
+
+def with_guards(tuning: Tuning, plant: Plant, noise: float | None) -> Tuning:
+    guards = tuning.model.guards or guards_for(tuning.model, plant, noise)
+    return replace(tuning, model=tuning.model.replace(guards=guards))
+
+
+def guards_for(model: Controller, plant: Plant, noise: float | None = None) -> tuple[Guard, ...]:
+    """For each limit of each actuator, on the reading that it moves furthest.
+
+    A limit has none if no reading clearly settles or runs off under it, as a pendulum's does not.
+    """
+    (reads, drives), signals = connect(model, plant), plant.signals
+    followed = [each.of for each in signals.references.values()] or list(signals.outputs)
+    readings = {
+        name: signal
+        for name, signal in zip(reads, model.inputs, strict=True)
+        if name in followed and not signal.turn
+    }
+    commands = {n: model.outputs[place] for n, place in zip(signals.inputs, drives, strict=True)}
+    guards = []
+    for actuator in commands:
+        for limit in ("low", "high"):
+            trials = (_Trial(plant, commands, actuator, *pair) for pair in readings.items())
+            with np.errstate(all="ignore"):
+                found = [guard for trial in trials if (guard := trial.guard(limit, noise))]
+            guards += [max(found, key=lambda each: each[0])[1]] if found else []
+    return tuple(guards)
+
+
+class _Course(NamedTuple):
+    """A reading, up to where it leaves its range."""
+
+    values: Floats
+    has_settled: bool
+    has_left: bool
+
+
+class _Trial:
+    """One actuator and one reading. A setting is all else that acts on the plant."""
+
+    def __init__(
+        self,
+        plant: Plant,
+        commands: Mapping[str, Command],
+        actuator: str,
+        output: str,
+        reading: Signal,
+    ) -> None:
+        self.plant, self.commands, self.actuator = plant, commands, actuator
+        self.output, self.reading = output, reading
+
+    def guard(
+        self, limit: Literal["low", "high"], noise: float | None
+    ) -> tuple[float, Guard] | None:
+        """With the share of its range that the reading travels."""
+        command = self.commands[self.actuator]
+        held, opposite = command.range if limit == "low" else command.range[::-1]
+        usual = self._course(held, {})
+        if not (usual.has_settled or usual.has_left):
+            return None
+        # A safe value that is stated later may make a guard of this limit.
+        resting = command.safe_value if command.safe_value != held else opposite
+        sign = np.sign(usual.values[-1] - self._level(resting, {}))
+        setting = self._least_favourable(held, sign)
+        course, idle = self._course(held, setting), self._level(resting, setting)
+        full = float(course.values[-1])
+        way = sign * (full - idle)
+        band = max(_BAND * way, self._uncertainty(noise))
+        is_clear = way > _LEAST_WAY * self.reading.span and band < _WIDEST_BAND * way
+        if not (is_clear and (course.has_settled or course.has_left)):
+            return None
+        courses = [course, usual]
+        if (before := self._course(opposite, setting)).has_settled:
+            courses.append(self._course(held, setting, (opposite, len(before.values))))
+        reached = sign * (idle + REACHED * (full - idle))
+        slowest = max(_longest_wait(sign * c.values, 2 * band, reached) for c in courses)
+        guard = Guard(
+            command=command.name,
+            limit=limit,
+            reading=self.reading.name,
+            time_s=_rounded(max(_TIMES * slowest, _FEWEST_SAMPLES) * self.plant.period),
+            band=_rounded(band),
+            idle=idle,
+            full=full,
+        )
+        return way / self.reading.span, guard
+
+    def _uncertainty(self, noise: float | None) -> float:
+        sensor, narx = self.plant.signals.outputs[self.output], self.plant.narx
+        deviation = max(noise or 0.0, sensor.noise, narx.logged.noise if narx else 0.0)
+        return max(_DEVIATIONS * deviation, _QUANTA * sensor.quantum)
+
+    def _least_favourable(self, held: float, sign: float) -> dict[str, Any]:
+        setting: dict[str, Any] = {}
+        for name, choices in self._choices():
+            levels = [self._course(held, setting | {name: x}).values[-1] for x in choices]
+            setting[name] = choices[int(np.argmin(sign * np.array(levels)))]
+        return setting
+
+    def _choices(self) -> Iterator[tuple[str, list[Any]]]:
+        plant, others = self.plant, {**self.commands, **self.plant.signals.disturbances}
+        for name, other in others.items():
+            if name != self.actuator:
+                yield name, list(other.range)
+        if varied := list(corners(plant)):
+            yield "", [{}, *varied]
+
+    def _level(self, command: float, setting: Mapping[str, Any]) -> float:
+        """Where the reading settles or, if it does not, where it starts."""
+        course = self._course(command, setting)
+        return float(course.values[-1 if course.has_settled else 0])
+
+    def _course(
+        self, command: float, setting: Mapping[str, Any], first: tuple[float, int] = (0.0, 0)
+    ) -> _Course:
+        """`first` is a command that comes before, and its samples."""
+        plant, signals, (low, high) = self.plant, self.plant.signals, self.reading.range
+        loads = {name: setting[name] for name in signals.disturbances if name in setting}
+        scenario = Scenario(duration_s=1, disturbances=loads, parameters=setting.get("", {}))
+        row = [setting.get(name, rest) for name, rest in plant.rest.inputs.items()]
+        for length in _LENGTHS[: 2 if plant.function else None]:
+            commands = np.tile(row, (first[1] + length, 1))
+            own = commands[:, list(signals.inputs).index(self.actuator)]
+            own[: first[1]], own[first[1] :] = first[0], command
+            outputs = open_loop(scenario.world(plant, len(commands)), commands)
+            values = outputs[first[1] :, list(signals.outputs).index(self.output)]
+            is_inside = (low <= values) & (values <= high)
+            # It may start outside, as a cold oven does.
+            leaves = np.flatnonzero(is_inside[:-1] & ~is_inside[1:])
+            if len(leaves):
+                values = values[: leaves[0] + 2]
+                return _Course(values[np.isfinite(values)].clip(low, high), False, True)
+            has_settled = np.ptp(values[length // 2 :]) <= _BAND / 10 * np.ptp(values) + 1e-12
+            if has_settled and (np.ptp(values) or length > _LENGTHS[0]):  # past any dead time
+                return _Course(values.clip(low, high), True, False)
+        return _Course(np.nan_to_num(values).clip(low, high), False, False)
+
+
+def _longest_wait(values: Floats, move: float, reached: float) -> int:
+    """The most samples that a rising course takes to gain `move`, from anywhere below `reached`."""
+    best = np.maximum.accumulate(values)
+    starts = np.flatnonzero(best < reached)
+    ends = np.searchsorted(best, np.minimum(best[starts] + move, best[-1]))
+    return int((ends - starts).max(initial=1))
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.3g}")
