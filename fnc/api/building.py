@@ -20,6 +20,7 @@ from fnc.compiler.library.contents import Library, c_name, checked_name, library
 from fnc.compiler.library.evidence import Evidence
 from fnc.compiler.library.folder import read_folder, write_folder, written_before
 from fnc.compiler.library.manifest import FILE_NAME, Budget
+from fnc.compiler.library.pins import users_wiring
 from fnc.loop.controllers import require_loop
 from fnc.loop.verdict import Verdict, judge_loop
 from fnc.models.checking import findings
@@ -220,6 +221,7 @@ def generated(
         require_sensing(model)
     name = c_name(resolved.name) if name is None else checked_name(name)
     plant, percent = _loop_plant(resolved), resolved.tolerance(tolerance)
+    wiring = users_wiring((*model.inputs, *model.outputs), resolved.wiring_folder)
     known = [rows.x for rows in (source.training_rows, source.test_rows) if rows]
     data = np.concatenate(known) if known else None
     verdicts: dict[Sized, Verdict] = {}  # the audit needs the loop's inputs too
@@ -239,7 +241,9 @@ def generated(
         form = within_budget(model, percent / 100, budget, chosen, assemble, prove)
     library = assemble(form)
     library = replace(
-        library, manifest=library.manifest.replace(budget=budget, prove=prove or None)
+        library,
+        manifest=library.manifest.replace(budget=budget, prove=prove or None),
+        wiring=wiring,
     )
     return Generated(library, form, verdicts.get(form.sized))
 

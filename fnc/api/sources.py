@@ -10,6 +10,8 @@ from fnc.base.defaults import TOLERANCE
 from fnc.base.errors import InputError
 from fnc.base.files import noting_reads
 from fnc.base.notes import tell
+from fnc.compiler.library.contents import MODEL_FILE
+from fnc.compiler.library.ecosystems import CONTROL
 from fnc.formats import read
 from fnc.models.dynamic import Controller
 from fnc.models.kinds import Model
@@ -43,6 +45,7 @@ class Resolved:
     project_folder: Path | None = None
     intent: Intent = field(default_factory=Intent)
     made_from: Mapping[str, str] = field(default_factory=dict)  # a project's files, with digests
+    wiring_folder: Path = Path()  # where any wiring.h is
 
     @property
     def model(self) -> Model:
@@ -78,7 +81,9 @@ def _resolved(given: ModelLike) -> Resolved:
         if _is_project(path) or not (path.suffix or path.exists()):
             return _from_project(path)
         model, notes = read(path)
-        return Resolved(ModelSource(model, tuple(notes)), path.stem)
+        is_generated = path.match(MODEL_FILE)  # its folder has a copy of the wiring
+        folder = path.absolute().parents[1] / CONTROL if is_generated else path.parent
+        return Resolved(ModelSource(model, tuple(notes)), path.stem, wiring_folder=folder)
     model = given.model if isinstance(given, HasModel) else given
     training = given if isinstance(given, Training) else None
     neural = given if isinstance(given, Trained) else None
@@ -96,7 +101,8 @@ def _from_project(path: Path) -> Resolved:
         (file.relative_to(folder) if file.is_relative_to(folder) else file).as_posix(): digest
         for file, digest in reads.items()
     }
-    return Resolved(source, project.name, project.build, folder, project.content.loop, made_from)
+    intent = project.content.loop
+    return Resolved(source, project.name, project.build, folder, intent, made_from, folder)
 
 
 @dataclass(frozen=True)

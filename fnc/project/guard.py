@@ -1,4 +1,4 @@
-"""The [guard] table: a guard against a stuck sensor for any controller, or changes to a tuned one's."""
+"""The [guard] table: it gives any controller a guard, or changes that of a tuned one."""
 
 from fnc.base.errors import InputError, suggest
 from fnc.base.settings import Settings

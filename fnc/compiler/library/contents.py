@@ -54,6 +54,7 @@ class Library:
     data: Ints  # input codes of the rows that the model was fitted to or tested on
     accuracy: Accuracy | None = None  # of the reference; a folder that is read has none
     plan: StoredPlan | None = None  # likewise
+    wiring: str | None = None  # the text of the user's wiring.h
 
     @property
     def name(self) -> str:
@@ -142,7 +143,7 @@ def library_files(library: Library, measured: Result | None = None) -> dict[str,
         files[PLAN_FILE] = library.plan.model_dump_json() + "\n"
     if len(library.data):
         files[DATA_FILE] = _compact(library.data.tolist())
-    files |= ecosystem_files(manifest, library.model, library.lowered, measured)
+    files |= ecosystem_files(manifest, library.model, library.lowered, measured, library.wiring)
     return {**files, f"{name}.zip": arduino_zip(name, files)}
 
 

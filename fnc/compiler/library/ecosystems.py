@@ -5,22 +5,39 @@ from collections.abc import Mapping
 from io import BytesIO
 from zipfile import ZipFile, ZipInfo
 
+from fnc.base.files import DATA_ROOT
 from fnc.base.templating import comment_text, render
 from fnc.base.text import Result, duration
 from fnc.base.version import __version__
+from fnc.compiler.library.knobs import knobs_of, model_hash
 from fnc.compiler.library.manifest import Manifest
-from fnc.compiler.library.pins import FULL_DUTY, UNO_PINS, input_pins, output_pins
+from fnc.compiler.library.pins import WIRING_FILE, Pinout
 from fnc.compiler.library.selftest import stored_vectors
+from fnc.compiler.lower.dynamic.guards import LATCH_KEY
 from fnc.compiler.lower.interface import Lowered
 from fnc.models.kinds import Model
 
+CONTROL, LINK_FILE = "examples/Control", "fnc-link.h"
+BAUD = 115_200
+USUAL_PERIOD_S = 0.01  # of the control sketch, if the model states none
 _SELFTEST = "examples/SelfTest"
 _IN_THE_ZIP = ("src/", "examples/", "library.properties", "README.md")
 _UNIX, _PLAIN_FILE = 3, 0o100644
 
 
+def pinout_of(model: Model, manifest: Manifest) -> Pinout:
+    sides = (model.inputs, manifest.inputs), (model.outputs, manifest.outputs)
+    return Pinout(*(list(zip(signals, ports, strict=True)) for signals, ports in sides))
+
+
+def beside_a_sketch(wiring: str | None) -> dict[str, str]:
+    """The link, and any text of the user's wiring.h."""
+    link = (DATA_ROOT / "templates/library" / LINK_FILE).read_text("utf-8")
+    return {LINK_FILE: link} | ({} if wiring is None else {WIRING_FILE: wiring})
+
+
 def ecosystem_files(
-    manifest: Manifest, model: Model, lowered: Lowered, measured: Result | None
+    manifest: Manifest, model: Model, lowered: Lowered, measured: Result | None, wiring: str | None
 ) -> dict[str, str]:
     name = manifest.name
     context = stored_vectors(model, lowered) | {
@@ -32,11 +49,12 @@ def ecosystem_files(
         "outputs": manifest.outputs,
         "has_memory": lowered.program.has_memory,
         "period": duration(manifest.period_s) if manifest.period_s else None,
-        "counters": [port for port in manifest.inputs if port.is_counter],
-        "input_pins": input_pins(model.inputs, manifest.inputs),
-        "output_pins": output_pins(model.outputs, manifest.outputs),
-        "full_duty": FULL_DUTY,
-        "uno_pins": UNO_PINS,
+        "wiring": pinout_of(model, manifest),
+        "knobs": knobs_of(model),
+        "has_guards": LATCH_KEY in lowered.program.variables,
+        "model_hash": model_hash(model),
+        "baud": BAUD,
+        "usual_micros": round(1e6 * USUAL_PERIOD_S),
         "selftest": _SELFTEST,
         "measured": measured,
         "markdown": _markdown,
@@ -48,12 +66,13 @@ def ecosystem_files(
         "CMakeLists.txt": "CMakeLists.txt",
         "zephyr/module.yml": "zephyr.yml",
         "zephyr/CMakeLists.txt": "zephyr.cmake",
-        "examples/Control/Control.ino": "Control.ino",
+        f"{CONTROL}/Control.ino": "Control.ino",
         f"{_SELFTEST}/SelfTest.ino": "SelfTest.ino",
         f"{_SELFTEST}/{name}_selftest.h": "selftest.h",
         f"{_SELFTEST}/{name}_selftest.c": "selftest.c",
     }
-    return {path: render(f"library/{each}.j2", **context) for path, each in templates.items()}
+    files = {path: render(f"library/{each}.j2", **context) for path, each in templates.items()}
+    return files | {f"{CONTROL}/{path}": text for path, text in beside_a_sketch(wiring).items()}
 
 
 def arduino_zip(name: str, files: Mapping[str, str]) -> bytes:
