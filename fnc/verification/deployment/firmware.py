@@ -29,8 +29,8 @@ class Built:
 
     files: dict[str, bytes]  # NAME.elf, NAME.hex and NAME.bin
     compiler: str
-    flash_bytes: int
-    static_ram_bytes: int
+    flash_bytes: int = 0
+    static_ram_bytes: int = 0
 
     def file(self, suffix: str) -> bytes:
         return next(content for name, content in self.files.items() if name.endswith(suffix))

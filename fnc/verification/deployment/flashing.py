@@ -69,9 +69,14 @@ def flash(target: Target, built: Built, command: list[str]) -> None:
         outcome = run_program([flash_program(target), *command[1:]], folder, FLASH_SECONDS)
     if outcome.status != 0:
         how = f"did not finish in {FLASH_SECONDS} s" if outcome.timed_out else "failed"
-        lines = [line for line in outcome.output.splitlines() if line.strip()]
         raise VerificationError(
             f"{command[0]} {how}, so {target.name} may not have been flashed. Check that the board "
             "is plugged in at this port, and that it is the one that --target names"
-            + "".join(f"\n  {line}" for line in lines[-_SHOWN_LINES:])
+            + last_lines(outcome.output)
         )
+
+
+def last_lines(output: str) -> str:
+    """The end of a tool's output, to follow a message."""
+    lines = [line for line in output.splitlines() if line.strip()]
+    return "".join(f"\n  {line}" for line in lines[-_SHOWN_LINES:])

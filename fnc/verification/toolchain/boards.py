@@ -3,9 +3,9 @@
 They hold names, never commands or paths, so that a target file cannot run a program.
 """
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from fnc.base.schema import Schema
 
@@ -41,6 +41,19 @@ class OpenOcd(Schema):
 class PyOcd(Schema):
     tool: Literal["pyocd"]
     chip: Word
+
+
+class Arduino(Schema):
+    """What arduino-cli and PlatformIO call the board."""
+
+    fqbn: str | None = Field(None, pattern=r"^\w[\w.-]*(:[\w.-]+){2}(:[\w.=,-]+)?$")
+    platformio: str | None = Field(None, pattern=r"^\w[\w.+-]*$")
+
+    @model_validator(mode="after")
+    def _named(self) -> Self:
+        if not (self.fqbn or self.platformio):
+            raise ValueError("give 'fqbn', 'platformio' or both")
+        return self
 
 
 class _Simulator(Schema):

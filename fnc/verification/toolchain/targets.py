@@ -10,7 +10,15 @@ from pydantic import Field, model_validator
 from fnc.base.errors import InputError, suggest
 from fnc.base.files import DATA_ROOT, MEGABYTE, read_text
 from fnc.base.schema import Schema, checked
-from fnc.verification.toolchain.boards import Avrdude, Firmware, Flasher, Positive, Simulator, Word
+from fnc.verification.toolchain.boards import (
+    Arduino,
+    Avrdude,
+    Firmware,
+    Flasher,
+    Positive,
+    Simulator,
+    Word,
+)
 
 _BUILT_IN = DATA_ROOT / "targets"
 _FILE = "target.toml"
@@ -53,6 +61,7 @@ class _TargetFile(Schema):
     firmware: Firmware | None = None
     flash: Flasher | None = None
     simulator: Simulator | None = None
+    arduino: Arduino | None = None
 
     @model_validator(mode="after")
     def _core_or_board(self) -> Self:
@@ -78,6 +87,7 @@ class Target:
     board_source: Path | None = None
     flash: Flasher | None = None
     simulator: Simulator | None = None
+    arduino: Arduino | None = None
 
     @property
     def is_arduino(self) -> bool:

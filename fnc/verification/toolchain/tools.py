@@ -4,13 +4,14 @@ import re
 import shutil
 import sys
 import sysconfig
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
 from fnc.base.errors import MissingToolError
+from fnc.verification.toolchain.installs import in_arduino_data, install_folders
 from fnc.verification.toolchain.processes import run_program
 from fnc.verification.toolchain.targets import Architecture
 
@@ -143,9 +144,33 @@ ARDUINO_CORE = Tool(
 )
 
 
+_THE_IDE = "install the Arduino IDE 2"
+ARDUINO_CLI = Tool(
+    "arduino-cli",
+    "builds and uploads sketches",
+    ("install arduino-cli and put it on PATH", _THE_IDE, _THE_IDE),
+)
+PLATFORMIO = Tool(
+    "platformio", "builds and uploads sketches, in place of arduino-cli", _from_pip("platformio")
+)
+ARDUINO_BUILDER = Tool(
+    "arduino-builder",
+    "builds sketches for AVR boards, in place of arduino-cli",
+    ("sudo apt install arduino-builder arduino-core-avr", _THE_IDE, _THE_IDE),
+)
+DEBIAN_ARDUINO = Path("/usr/share/arduino/hardware")
+
+
 def find_program(tool: Tool) -> Path | None:
-    found = shutil.which(tool.name)
-    return Path(found).absolute() if found else None
+    return next(_programs(tool), None)
+
+
+def _programs(tool: Tool) -> Iterator[Path]:
+    """Those on PATH, and then those that came with the Arduino IDE or PlatformIO."""
+    for folder in (None, *install_folders(tool.name)):
+        for name in (tool.name, *tool.other_names):
+            if found := shutil.which(name, path=folder):
+                yield Path(found).absolute()
 
 
 def version_of(program: Path) -> str | None:
@@ -157,24 +182,19 @@ def version_of(program: Path) -> str | None:
 
 def find_bootloaders() -> Path | None:
     """The Arduino AVR core's folder of them: Debian's, or that of the IDE or arduino-cli."""
-    folders = [Path("/usr/share/arduino/hardware/arduino/avr/bootloaders")]
-    for data in (".arduino15", "Library/Arduino15"):
-        with suppress(RuntimeError, PermissionError):  # there may be no home folder
-            pattern = f"{data}/packages/arduino/hardware/avr/*/bootloaders"
-            folders += sorted(Path.home().glob(pattern))
+    folders = [DEBIAN_ARDUINO / "arduino/avr/bootloaders"]
+    folders += in_arduino_data("packages/arduino/hardware/avr/*/bootloaders")
     return next((folder for folder in folders if folder.is_dir()), None)
 
 
 def find_gcc(architecture: Architecture) -> Executable | None:
-    """The GCC on PATH, if it starts and has the C library's headers where we use them."""
+    """The first GCC that starts and has the C library's headers where we use them."""
     tool = GCC[architecture]
     header = {"host": "stdint.h", "avr": "avr/pgmspace.h"}.get(architecture)
-    for name in (tool.name, *tool.other_names):
-        if found := shutil.which(name):
-            path = Path(found).absolute()
-            version = _version(path, "--version")
-            if version and (header is None or _has_header(path, header)):
-                return Executable(path, name, version)
+    for path in _programs(tool):
+        version = _version(path, "--version")
+        if version and (header is None or _has_header(path, header)):
+            return Executable(path, path.stem, version)
     return None
 
 
