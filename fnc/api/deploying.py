@@ -11,12 +11,14 @@ from fnc.loop.defaults import default_scenarios
 from fnc.models.kinds import Model
 from fnc.plants import Plant, Scenario
 from fnc.plants.connection import connect
-from fnc.verification.deployment.bench import Bench
+from fnc.verification.deployment.bench import BaseBench, Bench
 from fnc.verification.deployment.checking import ChipCheck
-from fnc.verification.deployment.flashing import flash_command
 from fnc.verification.deployment.ports import device_of, known_ports
 from fnc.verification.deployment.result import Deployment
+from fnc.verification.deployment.sketch_bench import SketchBench
+from fnc.verification.deployment.sketches import sketch_board
 from fnc.verification.toolchain import find_target
+from fnc.verification.toolchain.targets import is_sketch_name
 
 MOST_VECTORS = 1_000_000
 
@@ -40,8 +42,9 @@ def deploy(
 
     Args:
         folder: As `generate` or `build` wrote it.
-        target: A board from `fnc.targets`.
-        port: The board's serial port. It is never guessed.
+        target: A board from `fnc.targets`. For a sketch on any other: its name in arduino-cli,
+            such as "esp32:esp32:esp32"; "platformio:ID"; or "arduino", to upload it by hand.
+        port: The board's serial port, or to flash a Pico its drive. It is never guessed.
         dry_run: Only build, and give the flash command.
         simulate: Rehearse on a simulated board.
         flash: If false, the board must already hold this folder's test firmware.
@@ -56,30 +59,27 @@ def deploy(
         raise InputError("--dry-run only builds: it does not go with --simulate or --no-flash")
     if scenarios and plant is None:
         raise InputError("scenarios need a plant to run on")
-    bench = Bench(Path(folder), find_target(target), simulate)
+    bench: BaseBench
+    if is_sketch_name(str(target)):
+        bench = SketchBench(Path(folder), sketch_board(target), simulate)
+    else:
+        bench = Bench(Path(folder), find_target(target), simulate)
     port = device_of(port) if port else None
     if not dry_run:
         _check_place(port, simulate, flash)
-    name, board = bench.library.name, bench.board
     loop = None if plant is None else _loop(bench.library.model, plant, scenarios)
-    found: dict[str, Any] = {}
-    if flash:
-        found["compiler"] = bench.built.compiler
-        found["flash_bytes"] = bench.built.flash_bytes
-        found["static_ram_bytes"] = bench.built.static_ram_bytes
-    if flash and not simulate:
-        found["files"] = bench.save()
-    if not dry_run:
+    found = bench.prepared() if flash else {}
+    if dry_run:
+        found |= bench.dry_run(port, probe)
+    else:
         with bench.connected(port, probe, flash) as link:
             check = ChipCheck(bench, link)
             check.run_vectors(vectors)
             if loop:
                 check.close_loops(*loop)
             found |= check.findings()
-    elif board.flash:
-        found["flash_command"] = tuple(flash_command(board, name, port, probe))
-    found["period"] = bench.period(found.get("cycles"))
-    return Deployment(name, board.name, f"{bench.layout.model:08x}", simulate, **found)
+    model_hash = f"{bench.layout.model:08x}"
+    return Deployment(bench.library.name, bench.name, model_hash, simulate, **found)
 
 
 def _loop(

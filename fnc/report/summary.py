@@ -16,7 +16,7 @@ from fnc.project import ModelSource
 from fnc.project.source import Rows
 from fnc.verification.cases import job_for
 from fnc.verification.result import Verification
-from fnc.verification.toolchain import Target, load
+from fnc.verification.toolchain import Target, find_target, load, missing_tool
 
 _TUNED = "these figures are of the float model as it was tuned, on the plant that it was tuned for"
 _MOST_SCORED = 20_000  # rows: enough for an RMSE, and quick in a simulator
@@ -51,7 +51,8 @@ def fit_scores(
         return blocks
     kind, rows = _scored(source)
     inputs, outputs = library.lowered.inputs, library.lowered.outputs
-    with load(job_for(folder, library.source), target) as machine:
+    runner = find_target("host") if missing_tool(target) else target
+    with load(job_for(folder, library.source), runner) as machine:
         codes = machine.run(cases_for(library.lowered, to_codes(inputs, rows.x)))[:, : len(outputs)]
     answers = library.model.evaluate(rows.x), to_values(outputs, codes.astype(np.int64))
     in_float, in_c = (np.sqrt(np.mean((each - rows.y) ** 2, axis=0)).tolist() for each in answers)

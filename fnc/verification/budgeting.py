@@ -16,6 +16,7 @@ from fnc.verification.costing import call_cost, with_other_levels
 from fnc.verification.slowest import slowest
 from fnc.verification.toolchain import Target, load, missing_tool
 from fnc.verification.toolchain.cycles import has_cycles
+from fnc.verification.toolchain.tools import SIMAVR
 
 _LOOSER = (4, 16)  # times the tolerance, to tell the user what would fit
 
@@ -43,7 +44,7 @@ def within_budget(
             f"a budget in microseconds cannot be judged on {target.name}: {lack}. "
             "Name another board with --target, or use --max-cost"
         )
-    if error := missing_tool(target):
+    if error := missing_tool(target, must_run=False):
         raise error
 
     def fits(found: _Figures) -> bool:
@@ -73,14 +74,17 @@ def _measured(library: Library, target: Target, budget: Budget) -> _Figures | No
     with TemporaryDirectory(prefix="fnc-") as scratch:
         write_folder(Path(scratch), library.manifest, library_files(library))
         try:
-            with load(job_for(Path(scratch), library.source), target) as machine:
-                costs, microseconds = slowest(machine, library), None
+            with load(job_for(Path(scratch), library.source), target, must_run=False) as machine:
+                costs, microseconds = slowest(machine, library), 0.0
+                if costs and not budget.max_microseconds:
+                    return _Figures(int(costs.per_case.max()), machine.flash_bytes or 0, 0)
+                call = call_cost(machine, Path(scratch), library, costs)
                 if budget.max_microseconds:
-                    call = call_cost(machine, Path(scratch), library, costs)
                     call = with_other_levels(call, machine, Path(scratch), library)
-                    microseconds = call.microseconds(call.judged)
-                cost = int(costs.per_case.max())
-                return _Figures(cost, machine.flash_bytes or 0, microseconds or 0)
+                    microseconds = call.microseconds(call.judged) or 0
+                if not call.judged and (budget.max_cost or budget.max_microseconds):
+                    raise SIMAVR.missing("a budget of time on code whose time cannot be proved")
+                return _Figures(call.counted or 0, machine.flash_bytes or 0, microseconds)
         except VerificationError:
             return None
 

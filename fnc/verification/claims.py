@@ -9,6 +9,7 @@ from fnc.base.checksums import digest
 from fnc.base.files import read_bytes
 from fnc.compiler.library.contents import DATA_FILE, PROGRAM_FILE, Library
 from fnc.compiler.library.evidence import Basis, Claim, Compiled, Coverage, Evidence
+from fnc.compiler.library.filenames import names_in
 from fnc.compiler.library.folder import LARGEST_FILE, added_sources
 from fnc.compiler.library.manifest import FILE_NAME, read_manifest
 from fnc.data.limits import MAX_BYTES
@@ -50,7 +51,7 @@ def with_evidence(
     found: Verification, folder: Path, library: Library, machine: Machine, coverage: Coverage
 ) -> Verification:
     """With the claims that it supports, of the files in `folder` as they are."""
-    written, printed = read_manifest(folder).files, (f"src/{library.name}.{end}" for end in "ch")
+    written, printed = read_manifest(folder).files, names_in(folder, library.name).paths
     proved = {PROGRAM_FILE, *printed}
     claimed = _claimed({*written, *proved, DATA_FILE, *added_sources(folder)})
     paths = (path for path in claimed if (folder / path).is_file())
@@ -90,11 +91,13 @@ def _verified_claims(library: Library, found: Verification) -> dict[str, Claim]:
     }
     if found.deadline_not_judged:
         claims["deadline"] = Claim(basis="not checked", text=found.deadline_not_judged)
-    if found.cost is None:
+    if found.call is None:
         return claims | dict.fromkeys(("time", "stack"), _NEEDS_A_TARGET)
     on_target = f"{same}, on a simulated {found.target}"
-    claims["match_on_target"] = Claim(
-        basis="sampled", text=on_target, value=found.target_vectors, unit="vectors"
+    claims["match_on_target"] = (
+        Claim(basis="not checked", text=f"nothing ran on {found.target}: {found.target_not_run}")
+        if found.target_not_run
+        else Claim(basis="sampled", text=on_target, value=found.target_vectors, unit="vectors")
     )
     return claims | _cost_claims(found)
 
@@ -126,12 +129,14 @@ def _cost_claims(found: Verification) -> dict[str, Claim]:
         "time": Claim(basis=basis, text=slowest, value=found.cost, unit=found.cost_unit),
         "stack": Claim(basis=basis, text=deepest, value=found.stack_bytes, unit="bytes"),
     }
+    if found.target_not_run:
+        claims = dict.fromkeys(claims, Claim(basis="not checked", text="neither proved nor run"))
     for name, bound in (("time", found.bounds.time), ("stack", found.bounds.stack)):
         if bound:
             text = f"no call on {found.target} takes more: {bound.grounds}"
             claims[name] = Claim(basis="proved", text=text, value=bound.figure, unit=bound.unit)
-    if found.period and found.call and not found.deadline_not_judged:
-        judged = found.call.judged
+    judged = found.call.judged if found.call else None
+    if found.period and judged and not found.deadline_not_judged:
         basis = "proved" if judged.basis == "proved" else basis
         # A count of instructions meets a period only if each takes one cycle.
         claims["deadline"] = Claim(

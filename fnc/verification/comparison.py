@@ -40,6 +40,7 @@ from fnc.verification.toolchain import (
 
 _TARGET_WORK = 1e8  # cycles or instructions, which set how many vectors a simulator is given
 _FEWEST_ON_TARGET, _MOST_MEASURED = 200, 2000  # vectors; measuring is slower than running
+_NO_SIMAVR = "simavr was not found; 'fnc deploy' tests the code on a board"
 
 
 def verify_library(
@@ -48,11 +49,12 @@ def verify_library(
     target: Target,
     optimise: str = OPTIMISE,
     exhaustive: bool = False,
+    must_run: bool = True,
 ) -> Verification:
     box = field_codes(library.lowered) if exhaustive else None
     job, comparison = job_for(folder, library.source, optimise), Comparison(folder, library)
     with ExitStack() as stack:
-        machine = stack.enter_context(load(job, target))
+        machine = stack.enter_context(load(job, target, must_run))
         is_host = target.cost_unit is None
         host = machine if is_host else stack.enter_context(load(job, find_target("host")))
         accuracy = comparison.audited(host, box)
@@ -132,7 +134,7 @@ class Comparison:
             state = (
                 struct_bytes(self.library.source, machine.target)[0] if program.has_memory else 0
             )
-            ram = (machine.static_ram_bytes or 0) + state + cost.stack_bytes
+            ram = (machine.static_ram_bytes or 0) + state + (cost.stack_bytes or 0)
             self.problems += budget_problems(machine.target, period, None, ram, cost.judged)
             self.problems += over_budget(manifest, machine, cost) + cost.problems
         as_printed = is_as_printed(self.folder, self.library.name)
@@ -161,7 +163,7 @@ class Comparison:
             flash_bytes=machine.flash_bytes,
             ram_bytes=ram,
             cost=cost.worst if cost else None,
-            stack_bytes=cost.costs.stack_bytes if cost else None,
+            stack_bytes=cost.costs.stack_bytes if cost and cost.costs else None,
             cost_unit=machine.target.cost_unit,
             problems=tuple(self.problems),
             exhaustive=bool(accuracy.box),
@@ -177,6 +179,7 @@ class Comparison:
             deadline_not_judged=unjudged_deadline(manifest, machine.target, cost),
             budget_not_judged=unjudged_budgets(manifest, machine.target),
             call=cost,
+            target_not_run=None if machine.runs else _NO_SIMAVR,
             as_printed=as_printed,
             on_fault=_on_fault(self.library),
             any_state=not program.trusts_state if program.has_memory else None,
@@ -184,14 +187,16 @@ class Comparison:
             free_run_error_percent=None if free_run is None else 100 * free_run,
         )
 
-    def _on_target(self, machine: Machine, codes: Ints) -> tuple[int, Costs]:
+    def _on_target(self, machine: Machine, codes: Ints) -> tuple[int, Costs | None]:
         """How many vectors ran, and the costs."""
+        if not machine.runs:
+            return 0, None
         cases = cases_for(self.library.lowered, codes, takes_over=True)
         typical = machine.measure(cases[:16]).per_case.mean()
         cases = cases[: max(int(_TARGET_WORK / (typical + 200)), _FEWEST_ON_TARGET)]
         self._compare(machine, cases)
         costs = [machine.measure(cases[:_MOST_MEASURED]), slowest(machine, self.library)]
-        return len(cases), Costs.joined(costs)
+        return len(cases), Costs.joined([each for each in costs if each])
 
 
 def _on_fault(library: Library) -> str | None:

@@ -17,6 +17,7 @@ from fnc.base.templating import render
 from fnc.compiler.accuracy.dynamic.sequences import cases_for, random_run
 from fnc.compiler.library.contents import Library
 from fnc.compiler.library.evidence import Branch, Coverage
+from fnc.compiler.library.filenames import names_in
 from fnc.compiler.library.folder import LARGEST_FILE
 from fnc.compiler.reference import Reference
 from fnc.verification.branches import Decision, decisions, instrumented
@@ -41,7 +42,7 @@ class Covered(NamedTuple):
 
 def cover(folder: Path, library: Library, host: Machine, runs: tuple[Ints, ...]) -> Covered:
     """`runs` are cases, each from a reset, on which `host` has matched the reference."""
-    file = f"src/{library.name}.c"
+    file = names_in(folder, library.name).paths[0]
     text = read_bytes(folder / file, LARGEST_FILE).decode("utf-8-sig", "replace")
     text = text.replace("\r\n", "\n")
     found, program = decisions(text), library.lowered.program

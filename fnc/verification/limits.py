@@ -9,11 +9,13 @@ from fnc.verification.toolchain import Machine, Target, all_targets
 def over_budget(manifest: Manifest, machine: Machine, cost: CallCost) -> list[str]:
     """Time means the same on every board. A count or a size is for the folder's own target."""
     budget, judged = manifest.budget, cost.judged
-    timed = f"microseconds ({judged.basis})"
-    figures = [(cost.microseconds(judged), budget.max_microseconds, timed, f", {judged.built}")]
+    figures: list[tuple[float | None, float | None, str, str]] = []
+    if judged:
+        timed, built = f"microseconds ({judged.basis})", f", {judged.built}"
+        figures += [(cost.microseconds(judged), budget.max_microseconds, timed, built)]
     if machine.target.name == manifest.target:
         figures += [
-            (cost.worst, budget.max_cost, str(machine.target.cost_unit), ""),
+            (cost.counted, budget.max_cost, str(machine.target.cost_unit), ""),
             (machine.flash_bytes, budget.max_flash, "bytes of flash", ""),
         ]
     return [
@@ -26,12 +28,17 @@ def over_budget(manifest: Manifest, machine: Machine, cost: CallCost) -> list[st
 def unjudged_deadline(manifest: Manifest, target: Target, cost: CallCost | None) -> str | None:
     """The period and the budget in microseconds, if they could not be judged, and what would."""
     period, most, missed = manifest.period_s, manifest.budget.max_microseconds, []
-    if period and not (cost and target.clock_hz):
+    if period and not (cost and cost.judged and target.clock_hz):
         missed.append(f"the period of {duration(period)}")
     if most and not (cost and cost.microseconds(cost.judged)):
         missed.append(f"the budget of {most:g} microseconds")
     if not missed:
         return None
+    if cost and not cost.judged:
+        lack = "its time was neither proved nor measured"
+        return (
+            f"{' and '.join(missed)} cannot be judged on {target.name}, as {lack}: use fnc deploy"
+        )
     clockless = {target.name, *(each.name for each in all_targets() if not each.clock_hz)}
     advice = f"--target {manifest.target}"
     if manifest.target in clockless:

@@ -66,6 +66,7 @@ class Verification(Result):
     budget_not_judged: str | None = None
     on_fault: str | None = None  # the safe outputs, and when they are given; None with no guard
     any_state: bool | None = None  # with memory: whether the proof holds for any bytes in the state
+    target_not_run: str | None = None  # why: the code was only compiled for the target
     call: CallCost | None = field(default=None, repr=False, compare=False)
 
     @property
@@ -105,8 +106,12 @@ class Verification(Result):
             first_sentence = failed[0].partition(". ")[0]
             return "Result", f"{self.name} FAILED {place}: {first_sentence}"
         doubt = "; its error is tested, not proved" if self.proved_error_percent is None else ""
-        if self.call and self.call.judged.basis != "proved":
+        if self.call and not self.call.judged:
+            doubt += "; its time is not known"
+        elif self.call and self.call.judged and self.call.judged.basis != "proved":
             doubt += "; its time is tested, not proved"
+        if self.target_not_run:
+            place = f"on the host; compiled for {self.target} ({self.compiler}), but NOT RUN there"
         return "Result", f"{self.name} verified {place}{doubt}"
 
     def lines(self) -> Lines:
@@ -122,6 +127,8 @@ class Verification(Result):
     def figures(self) -> Lines:
         cover = "every input code" if self.exhaustive else "sampled"
         where = "" if self.target == "host" else f"; {self.target_vectors:,} on {self.target}"
+        if self.target_not_run:
+            where = f"; none on {self.target}: {self.target_not_run}"
         basis = "exhaustive, on the host" if self.exhaustive else "sampled and searched"
         if self.long_run_steps is not None:
             basis = "sampled and searched: each step, from the same state"
@@ -141,10 +148,11 @@ class Verification(Result):
             gap = f"{self.free_run_error_percent:.4f}% from the float model's own run (sampled)"
             lines.append(("Free run", f"at most {gap}"))
         if self.call:
+            stack = "without the stack" if self.call.stack_bytes is None else "stack included"
             lines += [
                 *self._cost_lines(self.call),
                 ("Flash", f"{self.flash_bytes:,} bytes"),
-                ("RAM", f"{self.ram_bytes:,} bytes, stack included"),
+                ("RAM", f"{self.ram_bytes:,} bytes, {stack}"),
             ]
         optional = (
             ("Deadline", self.period),
@@ -158,14 +166,16 @@ class Verification(Result):
         def lasting(microseconds: float | None) -> str:
             return f", {duration(microseconds / 1e6)}" if microseconds else ""
 
-        cost = f"{self.cost:,} {self.cost_unit}"
-        if call.cycles:
-            cost += f", {call.cycles:,} cycles" if self.cost_unit != "cycles" else ""
-            cost += lasting(call.microseconds(call.measured))
-        yield "Cost", f"{cost} (the worst found, in a simulator)"
+        if self.cost is not None:
+            cost = f"{self.cost:,} {self.cost_unit}"
+            if call.cycles:
+                cost += f", {call.cycles:,} cycles" if self.cost_unit != "cycles" else ""
+                cost += lasting(call.microseconds(call.measured))
+            yield "Cost", f"{cost} (the worst found, in a simulator)"
         time, stack, proved = call.bounds.time, call.bounds.stack, call.proved
         if not (time and stack and proved):
-            yield "Time and stack", f"tested, not proved: {call.bounds.refusal}"
+            known = "tested, not proved" if call.costs else "neither tested nor proved"
+            yield "Time and stack", f"{known}: {call.bounds.refusal}"
             return
         longest = float(_SHOWN_UP.create_decimal(str(call.microseconds(proved) or 0)))
         most = f"at most {time.figure:,} {time.unit}{lasting(longest)}"

@@ -15,8 +15,10 @@ _STARTS, _MOST_ROUNDS = 12, 8  # of the climb, which is short since each round i
 _SAME_EVERY_TIME = 2  # a seed
 
 
-def slowest(machine: Machine, library: Library) -> Costs:
-    """The costs of all that was tried. The same library always gets the same inputs."""
+def slowest(machine: Machine, library: Library) -> Costs | None:
+    """The costs of all that was tried, if it runs. A library always gets the same inputs."""
+    if not machine.runs:
+        return None
     ports, rng = library.lowered.inputs, np.random.default_rng(_SAME_EVERY_TIME)
     seen: list[Costs] = []
 

@@ -6,6 +6,8 @@
 
 #define REGISTER(address) (*(volatile uint32_t *)(address))
 
+#define board_init harness_board_init /* a library or an Arduino core may have the plain name */
+
 /* Sets up the clock, the timer, and the UART for 8 data bits, no parity and 1 stop bit. */
 void board_init(void);
 

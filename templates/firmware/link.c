@@ -1,5 +1,6 @@
 /* The board's end of the link. fnc/verification/deployment/frames.py has the other, and the frame's layout.
- * MODEL, BATCH, WORDS_IN and WORDS_OUT come as macros. Every target is little-endian. */
+ * MODEL, BATCH, WORDS_IN and WORDS_OUT come as macros, and SKETCH in an Arduino sketch, whose core
+ * has the start-up code and the stack. Every target is little-endian. */
 #include <stddef.h>
 
 #include "board.h"
@@ -9,7 +10,6 @@ enum { START = 1, RUN, STACK, BOOTED, OTHER_MODEL, NOT_STARTED, ANSWER = 0x80 };
 enum { END = 0xC0, ESCAPE = 0xDB, ESCAPED_END = 0xDC, ESCAPED_ESCAPE = 0xDD };
 
 #define CRC_RESIDUE 0x2144DF1CUL /* the CRC-32 of any bytes followed by their own */
-#define PAINT 0xA5
 
 typedef struct {
     uint8_t kind;
@@ -17,14 +17,6 @@ typedef struct {
     uint16_t number;
     uint32_t model;
 } head_t;
-
-extern uint8_t _end[], __stack[];
-
-#ifdef __AVR__
-#define STACK_END (__stack + 1) /* AVR's stack pointer is at the next free byte */
-#else
-#define STACK_END __stack
-#endif
 
 static struct {
     head_t head;
@@ -98,16 +90,6 @@ __attribute__((noinline)) uint8_t harness_timed(uint8_t flags)
     return flags;
 }
 
-/* What the stopwatch shows for no work, once any cache holds its code. */
-static void calibrate(void)
-{
-    for (uint8_t round = 0; round < 2; round++) {
-        board_timer_start();
-        harness_timed(0);
-    }
-    idle_cycles = cycles;
-}
-
 static void run(void)
 {
     for (uint8_t index = 0; index < request.head.count; index++) {
@@ -115,6 +97,17 @@ static void run(void)
         results[index][WORDS_OUT] = (int32_t)cycles;
     }
 }
+
+#ifndef SKETCH
+#define PAINT 0xA5
+
+extern uint8_t _end[], __stack[];
+
+#ifdef __AVR__
+#define STACK_END (__stack + 1) /* AVR's stack pointer is at the next free byte */
+#else
+#define STACK_END __stack
+#endif
 
 /* Fills the free RAM, short of this function's own frame. */
 __attribute__((noinline)) static void paint_stack(void)
@@ -137,6 +130,7 @@ static void answer_stack(void)
                                        (uintptr_t)byte - (uintptr_t)_end};
     answer(STACK, used_and_spare, sizeof used_and_spare);
 }
+#endif
 
 static void serve(void)
 {
@@ -155,10 +149,35 @@ static void serve(void)
             run();
         }
         answer(RUN, results, head->count * sizeof results[0]);
+#ifndef SKETCH
     } else if (head->kind == STACK) {
         answer_stack();
+#endif
     }
     last_number = head->number;
+}
+
+#ifdef SKETCH
+void harness_announce(void)
+{
+    answer(BOOTED, NULL, 0);
+}
+
+void harness_serve(void)
+{
+    if (receive()) {
+        serve();
+    }
+}
+#else
+/* What the stopwatch shows for no work, once any cache holds its code. */
+static void calibrate(void)
+{
+    for (uint8_t round = 0; round < 2; round++) {
+        board_timer_start();
+        harness_timed(0);
+    }
+    idle_cycles = cycles;
 }
 
 int main(void)
@@ -173,3 +192,4 @@ int main(void)
         }
     }
 }
+#endif

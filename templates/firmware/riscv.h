@@ -16,13 +16,17 @@ __asm__(".pushsection .vectors, \"ax\"\n"
         "1: j 1b\n"
         ".popsection");
 
+#ifndef CYCLE_COUNTER
+#define CYCLE_COUNTER "mcycle"
+#endif
+
 static uint32_t started;
 
 static uint32_t cycles(void)
 {
     uint32_t count;
 
-    __asm__ volatile(WITH_CSR("csrr %0, mcycle") : "=r"(count));
+    __asm__ volatile(WITH_CSR("csrr %0, " CYCLE_COUNTER) : "=r"(count));
     return count;
 }
 

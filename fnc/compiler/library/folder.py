@@ -16,6 +16,7 @@ from fnc.compiler.ir.intervals import ProofError
 from fnc.compiler.ir.proof import prove
 from fnc.compiler.ir.storage import decode
 from fnc.compiler.library.contents import DATA_FILE, MODEL_FILE, PLAN_FILE, PROGRAM_FILE, Library
+from fnc.compiler.library.filenames import names_in
 from fnc.compiler.library.manifest import FILE_NAME, Manifest, read_manifest
 from fnc.compiler.library.plans import rederived
 from fnc.compiler.lower.interface import Lowered
@@ -99,7 +100,7 @@ def written_before(folder: Path, paths: Iterable[str] = ()) -> dict[str, str]:
 
 def is_as_printed(folder: Path, name: str) -> bool:
     """Whether the C and the program are as fnc wrote them, so that a proof of one is of both."""
-    listed, paths = _listed(folder), (PROGRAM_FILE, f"src/{name}.c", f"src/{name}.h")
+    listed, paths = _listed(folder), (PROGRAM_FILE, *names_in(folder, name).paths)
     is_kept = all(listed.get(p) == digest(read_bytes(folder / p, LARGEST_FILE)) for p in paths)
     return is_kept and not added_sources(folder)
 
@@ -122,7 +123,7 @@ def _listed(folder: Path) -> dict[str, str]:
 def read_folder(folder: Path) -> Library:
     """The program is proved again, since the files may have changed."""
     manifest = read_manifest(folder)
-    for file in (folder / "src" / f"{manifest.name}.{suffix}" for suffix in "ch"):
+    for file in (folder / path for path in names_in(folder, manifest.name).paths):
         if not file.is_file():
             raise InputError(f"{file}: the file is missing; generate the folder again")
     model, file = load(folder / MODEL_FILE), folder / PROGRAM_FILE

@@ -16,22 +16,22 @@ from fnc.loop.running import Trace
 from fnc.plants import Plant, Scenario
 from fnc.plants.connection import connect
 from fnc.verification.cases import compared, differs
-from fnc.verification.deployment.bench import Bench
+from fnc.verification.deployment.bench import BaseBench
 from fnc.verification.deployment.link import Link
-from fnc.verification.toolchain import Count, budget_problems
 
 _BATCHES_PER_UPDATE = 8  # of the progress bar
-_LEAST_SPARE = 16  # bytes; a stack that overflows may skip a few without writing them
+_WARMING = 250  # vectors
 
 
 class ChipCheck:
     """Runs on one link, each from a reset, and what they found."""
 
-    def __init__(self, bench: Bench, link: Link) -> None:
+    def __init__(self, bench: BaseBench, link: Link) -> None:
         self._bench, self._link, self._library = bench, link, bench.library
         self._reference = Reference(bench.library.lowered.program)
         self._pending: list[tuple[Ints, Ints]] = []
         self._mismatches = self._worst_cycles = 0
+        self._cold_cycles: int | None = None
         self._seconds = 0.0
         self._problems: list[str] = []
         self._loops: dict[str, Trace] = {}
@@ -40,6 +40,8 @@ class ChipCheck:
         library, step = self._library, self._bench.layout.batch * _BATCHES_PER_UPDATE
         codes = trial_codes(library.model, library.lowered.inputs, count)
         cases = cases_for(library.lowered, codes, takes_over=True)
+        if self._bench.warms_up:
+            self._warm_up(cases[:_WARMING])
         self._link.start()
         with Task("running vectors on the chip", count) as task:
             for first in range(0, count, step):
@@ -65,28 +67,23 @@ class ChipCheck:
 
     def findings(self) -> dict[str, Any]:
         """The fields of a Deployment that runs fill."""
-        bench, period = self._bench, self._library.manifest.period_s
-        cycles = None if bench.in_qemu else self._worst_cycles
-        count = Count(cycles, "cycles", "measured on the chip") if cycles else None
-        late = budget_problems(bench.target, period, None, None, count)
-        problems = self._problems + late
-        stack, spare = self._link.stack()
-        if spare < _LEAST_SPARE:
-            problems.append(
-                f"the test firmware does not fit: its stack took {stack:,} bytes, all the free RAM "
-                f"of {bench.target.name}. Fewer terms or rules, or a larger chip would help"
-            )
-        return {
+        found = self._bench.measured(self._link, self._worst_cycles, self._cold_cycles)
+        return found | {
             "vectors": self._link.cases_run,
             "mismatches": self._mismatches,
-            "cycles": cycles,
-            "clock_hz": bench.settings.clock_hz,
-            "stack_bytes": stack,
             "link_seconds": self._seconds,
             "repeats": self._link.repeats,
             "loops": self._loops,
-            "problems": tuple(problems),
+            "problems": (*self._problems, *found.get("problems", ())),
         }
+
+    def _warm_up(self, cases: Ints) -> None:
+        """These vectors run again, so they are counted only if they fail."""
+        self._run(cases)
+        self._compare("vector")
+        self._cold_cycles, self._worst_cycles = self._worst_cycles, 0
+        if not self._mismatches:
+            self._link.cases_run, self._seconds = 0, 0.0
 
     def _run(self, cases: Ints) -> Ints:
         started = time.monotonic()

@@ -98,8 +98,8 @@ class Link:
             return False
         if (frame.kind - ANSWER, frame.number) == (Kind.OTHER_MODEL, request.number):
             raise self._failure(
-                f"the board holds firmware of another model: its hash is {frame.model:08x}, and "
-                f"this folder's is {request.model:08x}. Deploy this folder to it"
+                "the board holds firmware of another model, or for another target: its hash is "
+                f"{frame.model:08x}, and not {request.model:08x}. Deploy this folder to it"
             )
         if self._has_answered and frame.kind - ANSWER in (Kind.BOOTED, Kind.NOT_STARTED):
             raise self._failure(

@@ -1,6 +1,5 @@
 """What a deployment did and found."""
 
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 from fnc.base.text import Lines, Result, duration
 from fnc.loop.running import Trace
+from fnc.verification.deployment.shells import typed_in
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,10 @@ class Deployment(Result):
     loops: Mapping[str, Trace] = field(default_factory=dict)  # by scenario
     problems: tuple[str, ...] = ()
     period: str | None = None  # how it was judged, with what was assumed
+    cold_cycles: int | None = None  # the worst while a cache filled, which `cycles` leaves out
+    microseconds: int | None = None  # a sketch has these in place of cycles
+    cold_microseconds: int | None = None
+    by_hand: str | None = None  # how to upload a sketch that a dry run wrote
 
     @property
     def ok(self) -> bool:
@@ -51,9 +55,14 @@ class Deployment(Result):
 
     def lines(self) -> Lines:
         lines = [("Model hash", self.model_hash)]
-        if self.files:
-            lines += [("Firmware", f"{self.files[0].with_suffix('')}.elf, .hex and .bin")]
-        if self.compiler:
+        if self.files and self.files[0].suffix == ".ino":
+            lines += [("Sketch", str(self.files[0]))]
+        elif self.files:
+            *others, last = (file.suffix for file in self.files)
+            lines += [
+                ("Firmware", f"{self.files[0].with_suffix('')}{', '.join(others)} and {last}")
+            ]
+        if self.flash_bytes:
             lines += [
                 ("Flash", f"{self.flash_bytes:,} bytes, for the whole test firmware"),
                 ("Static RAM", f"{self.static_ram_bytes:,} bytes"),
@@ -63,26 +72,47 @@ class Deployment(Result):
         if self.vectors:
             return lines + self._run_lines()
         if self.flash_command:
-            change = shlex.join(["cd", str(self.files[0].parent)])
-            lines += [("Flash command", f"{change} && {shlex.join(self.flash_command)}")]
+            first, *rest = typed_in(self.files[0].parent, self.flash_command)
+            lines += [("Flash command", first), *(("", line) for line in rest)]
+        if self.by_hand:
+            lines += [("To upload", self.by_hand)]
+        if self.flash_command or self.by_hand:
             lines += [("", "That replaces the board's program with the test firmware.")]
-        return [*lines, ("Result", f"built for {self.target}; nothing was flashed or run")]
+        made = "built" if self.compiler else "written, but not compiled,"
+        return [*lines, ("Result", f"{made} for {self.target}; nothing was flashed or run")]
+
+    def _time_lines(self) -> Lines:
+        if self.microseconds is not None:
+            worst, cold = duration(self.microseconds / 1e6), self.cold_microseconds or 0
+            worst += " (the worst, by micros(), with the core's interrupts)"
+            # micros() steps by up to 8, and an interrupt may fall in either run.
+            first = duration(cold / 1e6) if cold > 1.1 * self.microseconds + 8 else None
+        elif self.cycles is not None and self.clock_hz:
+            took = f"{duration(self.cycles / self.clock_hz)} at {self.clock_hz / 1e6:g} MHz"
+            worst = f"{self.cycles:,} cycles, or {took} (the worst, by the chip's timer)"
+            first = (
+                f"{self.cold_cycles:,} cycles" if (self.cold_cycles or 0) > self.cycles else None
+            )
+        else:
+            return [("Time", "not measured: QEMU does not count cycles")]
+        cause = "while the flash's cache filled; the time above is of warm calls"
+        return [("Time", worst), *([("First calls", f"up to {first}, {cause}")] if first else [])]
 
     def _run_lines(self) -> Lines:
-        time = "not measured: QEMU does not count cycles"
-        if self.cycles is not None and self.clock_hz:
-            took = f"{duration(self.cycles / self.clock_hz)} at {self.clock_hz / 1e6:g} MHz"
-            time = f"{self.cycles:,} cycles, or {took} (the worst, by the chip's timer)"
         repeats = f"; {self.repeats:,} requests were sent again" if self.repeats else ""
         place = f"a simulated {self.target}, not a board" if self.simulated else self.target
         return [
-            ("Stack", f"{self.stack_bytes:,} bytes, measured on the chip"),
+            *(
+                [("Stack", f"{self.stack_bytes:,} bytes, measured on the chip")]
+                if self.stack_bytes
+                else []
+            ),
             ("Vectors", f"{self.vectors:,} (sampled) in {self.link_seconds:.1f} s{repeats}"),
             *(
                 ("Closed loop", f"{name}: {len(t.output):,} of them, IAE {t.metrics.iae:.4g}")
                 for name, t in self.loops.items()
             ),
             ("Mismatches", f"{self.mismatches:,} against the integer reference"),
-            ("Time", time),
+            *self._time_lines(),
             ("Result", f"{self.name} {'verified' if self.ok else 'FAILED'} on {place}"),
         ]

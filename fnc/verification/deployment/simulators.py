@@ -1,4 +1,4 @@
-"""A simulated board, whose serial port is a pty: simavr with a bootloader, or QEMU."""
+"""A simulated board, whose serial port is a pty: simavr with a bootloader, QEMU or rp2040js."""
 
 import math
 import os
@@ -15,39 +15,50 @@ from typing import BinaryIO
 from intelhex import IntelHex
 
 from fnc.base.errors import FncError, InputError, MissingToolError, VerificationError
-from fnc.verification.deployment.firmware import Built, settings_of
+from fnc.verification.deployment.firmware import Built, settings_of, within
 from fnc.verification.toolchain import Target
 from fnc.verification.toolchain.avr import build_runner
-from fnc.verification.toolchain.boards import Qemu, SimulatedArduino, Simulator
+from fnc.verification.toolchain.boards import Qemu, Rp2040Js, SimulatedArduino, Simulator
+from fnc.verification.toolchain.compilers import HARNESS
 from fnc.verification.toolchain.loading import require_simulator
 from fnc.verification.toolchain.native import worker_command
 from fnc.verification.toolchain.processes import running, scratch_folder
-from fnc.verification.toolchain.tools import ARDUINO_CORE, QEMU, find_bootloaders, find_program
+from fnc.verification.toolchain.tools import (
+    ARDUINO_CORE,
+    NODE,
+    QEMU,
+    RP2040JS,
+    find_bootloaders,
+    find_program,
+    find_rp2040js,
+)
 
 START_SECONDS = 60.0  # it is sure to start, however busy the computer
+_NO_PTY = "a simulated board needs Linux or macOS. On Windows, use a board with --port"
 _EXIT_SECONDS = 1.0  # for a simulator that is failing to end, so that its log is the cause
 
 
 def as_simulated(target: Target) -> Target:
     """The board with the simulated chip's memory, where that is less."""
     simulator = _simulator_of(target)
-    flash = min(filter(None, (target.flash_bytes, simulator.flash_bytes)))
-    ram = min(filter(None, (target.ram_bytes, simulator.ram_bytes)))
-    return replace(target, name=f"the simulated {target.name}", flash_bytes=flash, ram_bytes=ram)
+    return replace(within(target, simulator), name=f"the simulated {target.name}")
 
 
 @contextmanager
 def simulated_board(target: Target, built: Built | None = None) -> Iterator[str]:
-    """Gives the port. An Arduino starts with only its bootloader; QEMU starts `built`."""
+    """Gives the port. An Arduino starts with only its bootloader; the others start `built`."""
     simulator = _simulator_of(target)
     with ExitStack() as stack:
         folder = stack.enter_context(scratch_folder())
         if isinstance(simulator, Qemu):
             assert built
             command = _qemu_command(target, simulator, built, folder)
+        elif isinstance(simulator, Rp2040Js):
+            assert built
+            command = _rp2040js_command(target, built, folder)
         else:
             command = _simavr_command(target, simulator, folder)
-        master, port = stack.enter_context(pty(packets=not isinstance(simulator, Qemu)))
+        master, port = stack.enter_context(pty(packets=isinstance(simulator, SimulatedArduino)))
         process = stack.enter_context(running(command, folder, master, folder / "log"))
         master.close()  # so that the port goes down at once if the simulator does
         try:
@@ -67,7 +78,7 @@ def simulated_board(target: Target, built: Built | None = None) -> Iterator[str]
 def pty(packets: bool = False) -> Iterator[tuple[BinaryIO, str]]:
     """The master and the name of a raw pty, which stays up while programs open and close it."""
     if sys.platform == "win32":
-        raise MissingToolError("a simulated board needs a pty: run fnc under WSL")
+        raise MissingToolError(_NO_PTY)
     import fcntl
     import termios
 
@@ -81,8 +92,13 @@ def pty(packets: bool = False) -> Iterator[tuple[BinaryIO, str]]:
 
 
 def _simulator_of(target: Target) -> Simulator:
+    if sys.platform == "win32":
+        raise MissingToolError(_NO_PTY)
     if target.simulator is None:
-        raise InputError(f"{target.folder}: it has no [simulator] table, so it cannot be simulated")
+        raise InputError(
+            f"{target.name} cannot be simulated as a board: it has no [simulator] table. "
+            f"'fnc verify --target {target.name}' runs the library on its core"
+        )
     return target.simulator
 
 
@@ -108,6 +124,14 @@ def _qemu_command(target: Target, qemu: Qemu, built: Built, folder: Path) -> lis
         *("-serial", "null") * qemu.serial,
         *("-serial", "chardev:link", "-device", "loader,file=firmware.hex"),
     ]
+
+
+def _rp2040js_command(target: Target, built: Built, folder: Path) -> list[str | Path]:
+    node, package = find_program(NODE), find_rp2040js()
+    if node is None or package is None:
+        raise RP2040JS.missing(target.name)
+    (folder / "firmware.uf2").write_bytes(built.file("uf2"))
+    return [node, HARNESS / "rp2040.js", package, "firmware.uf2"]
 
 
 def _simavr_command(target: Target, arduino: SimulatedArduino, folder: Path) -> list[str | Path]:

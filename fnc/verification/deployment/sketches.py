@@ -7,7 +7,6 @@
 With no tool that knows the board, the MissingToolError says how to do it by hand.
 """
 
-import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,13 +14,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from fnc.base.errors import InputError, MissingToolError, VerificationError
-from fnc.base.schema import checked
+from pydantic import ValidationError
+
+from fnc.base.errors import InputError, MissingToolError, VerificationError, quoted
 from fnc.verification.deployment.firmware import Built
 from fnc.verification.deployment.flashing import flash, flash_command, last_lines
-from fnc.verification.toolchain import Target, find_target
+from fnc.verification.toolchain import Target, all_targets, find_target
 from fnc.verification.toolchain.boards import Arduino
 from fnc.verification.toolchain.processes import run_program, scratch_folder
+from fnc.verification.toolchain.targets import ANY_ARDUINO, is_sketch_name
 from fnc.verification.toolchain.tools import (
     ARDUINO_BUILDER,
     ARDUINO_CLI,
@@ -34,6 +35,10 @@ from fnc.verification.toolchain.tools import (
 _SECONDS = 1800  # only a backstop: PlatformIO's first build for a board fetches its compiler
 _OF_A_LIBRARY = ("src", "library.properties", "library.json")
 _PLATFORMIO_PREFIX = "platformio:"
+_HOW_TO_NAME = (
+    "Name the board as 'arduino-cli board listall' does, such as esp32:esp32:esp32, or by its ID "
+    "in PlatformIO, such as platformio:esp32dev"
+)
 
 
 @dataclass(frozen=True)
@@ -43,23 +48,24 @@ class SketchBoard:
     target: Target | None = None  # if fnc knows the board itself
 
 
-def is_sketch_name(name: str) -> bool:
-    """Whether this is a board's name in arduino-cli or PlatformIO, and not a target or a path."""
-    return re.match(r"[\w.-]{2,}:[^\\/]*$", name) is not None and not Path(name).is_dir()
-
-
 def sketch_board(board: str | Target) -> SketchBoard:
-    """From a target, a fully qualified board name (FQBN), or `platformio:ID`."""
+    """From a target, a fully qualified board name (FQBN), `platformio:ID`, or `arduino`."""
     if isinstance(board, str) and is_sketch_name(board):
+        if board == ANY_ARDUINO:
+            return SketchBoard(board, Arduino())
         key = "platformio" if board.startswith(_PLATFORMIO_PREFIX) else "fqbn"
-        with checked(board):
-            names = Arduino.model_validate({key: board.removeprefix(_PLATFORMIO_PREFIX)})
-        return SketchBoard(board, names)
+        name = board.removeprefix(_PLATFORMIO_PREFIX)
+        try:
+            names = Arduino.model_validate({key: name})
+        except ValidationError:
+            raise InputError(f"{quoted(board)} is not a board's name. {_HOW_TO_NAME}") from None
+        known = (each for each in all_targets() if getattr(each.arduino, key, None) == name)
+        return SketchBoard(board, names, next(known, None))
     target = find_target(board) if isinstance(board, str) else board
     if target.arduino is None:
         raise InputError(
-            f"{target.name} has no [arduino] table, so fnc cannot build a sketch for it. Name the "
-            "board as arduino-cli does (esp32:esp32:esp32), or PlatformIO (platformio:esp32dev)"
+            f"{target.name} has no [arduino] table, so fnc cannot build a sketch for it. "
+            + _HOW_TO_NAME
         )
     return SketchBoard(target.name, target.arduino, target)
 
@@ -175,7 +181,7 @@ def by_hand(sketch: Path, libraries: Sequence[Path], board: SketchBoard) -> str:
     """What to do in the Arduino IDE."""
     archives = [next(library.glob("*.zip"), library) for library in libraries]
     steps = [f"add {each} by Sketch > Include Library > Add .ZIP Library" for each in archives]
-    steps += [f"open {sketch / sketch.name}.ino", f"choose the board ({board.name}) and upload"]
+    steps += [f"open {sketch / sketch.name}.ino", "choose the board and upload"]
     return f"in the Arduino IDE, {'; '.join(steps)}"
 
 
@@ -199,8 +205,9 @@ def built_sketch(
         if program := find_program(kind.tool):
             break
     else:
-        missing = kinds[0].tool.missing(f"building a sketch for {board.name}")
-        raise MissingToolError(f"{missing}\nOr, {by_hand(sketch, libraries, board)}")
+        needs = f"building a sketch for {board.name}"
+        missing = kinds[0].tool.missing(needs) if kinds else f"{needs} is up to you"
+        raise MissingToolError(f"{missing}\nBy hand: {by_hand(sketch, libraries, board)}")
     with scratch_folder() as folder:
         shutil.copytree(sketch, folder / "sketch" / sketch.name)
         (folder / "lib").mkdir()

@@ -41,7 +41,7 @@ def build_runner(name: str, macros: Mapping[str, object], folder: Path, simavr: 
 
 
 class AvrMachine(Machine):
-    def __init__(self, job: Job, compiler: Compiler, simavr: Simavr) -> None:
+    def __init__(self, job: Job, compiler: Compiler, simavr: Simavr | None) -> None:
         super().__init__(job, compiler.target)
         self.compiler = compiler.name
         library = compiler.compile_library(job.sources, job.include, job.optimise)
@@ -52,7 +52,9 @@ class AvrMachine(Machine):
         self.image_file = self._image.file
         self._flash = bytes(_FLASH_START) + self._image.flash
         words = {"WORDS_IN": job.words_in, "WORDS_OUT": job.words_out}
-        self._runner = build_runner("simavr", self._layout() | words, compiler.folder, simavr)
+        self.runs = simavr is not None
+        if simavr:
+            self._runner = build_runner("simavr", self._layout() | words, compiler.folder, simavr)
 
     def _layout(self) -> dict[str, int | str]:
         """RAM holds the statics, then one case's inputs and outputs, then the stack."""
@@ -97,6 +99,7 @@ class AvrMachine(Machine):
         return self._execute(cases)[1]
 
     def _execute(self, cases: Words) -> tuple[Words, Ints]:
+        assert self.runs
         outputs = self._blank_outputs(cases)
         rows = np.zeros((len(cases), 3), np.int64)
         fault = np.zeros(1, np.int32)

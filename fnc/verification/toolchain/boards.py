@@ -3,9 +3,9 @@
 They hold names, never commands or paths, so that a target file cannot run a program.
 """
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from fnc.base.schema import Schema
 
@@ -22,6 +22,10 @@ class Firmware(Schema):
     flash_start: _Address | None = None
     ram_start: _Address | None = None
     resets_on_open: bool = False  # opening the serial port starts a bootloader
+    image: Literal["rp2040", "esp32c3"] | None = None  # what the chip's boot ROM takes
+    # Where the test firmware can have less than the board.
+    flash_bytes: Positive | None = None
+    ram_bytes: Positive | None = None
 
 
 class Avrdude(Schema):
@@ -43,17 +47,29 @@ class PyOcd(Schema):
     chip: Word
 
 
+class Stm32Flash(Schema):
+    """Through the bootloader in the chip's ROM, on the link's own port."""
+
+    tool: Literal["stm32flash"]
+
+
+class Esptool(Schema):
+    tool: Literal["esptool"]
+    chip: Word
+
+
+class Uf2(Schema):
+    """A copy to the drive that the bootloader shows."""
+
+    tool: Literal["uf2"]
+    board_id: str  # in that drive's INFO_UF2.TXT
+
+
 class Arduino(Schema):
     """What arduino-cli and PlatformIO call the board."""
 
     fqbn: str | None = Field(None, pattern=r"^\w[\w.-]*(:[\w.-]+){2}(:[\w.=,-]+)?$")
     platformio: str | None = Field(None, pattern=r"^\w[\w.+-]*$")
-
-    @model_validator(mode="after")
-    def _named(self) -> Self:
-        if not (self.fqbn or self.platformio):
-            raise ValueError("give 'fqbn', 'platformio' or both")
-        return self
 
 
 class _Simulator(Schema):
@@ -73,5 +89,11 @@ class Qemu(_Simulator):
     serial: int = Field(default=0, ge=0, lt=16)  # which of the machine's UARTs
 
 
-Flasher = Annotated[Avrdude | OpenOcd | PyOcd, Field(discriminator="tool")]
-Simulator = Annotated[SimulatedArduino | Qemu, Field(discriminator="program")]
+class Rp2040Js(_Simulator):
+    program: Literal["rp2040js"]
+
+
+Flasher = Annotated[
+    Avrdude | OpenOcd | PyOcd | Stm32Flash | Esptool | Uf2, Field(discriminator="tool")
+]
+Simulator = Annotated[SimulatedArduino | Qemu | Rp2040Js, Field(discriminator="program")]

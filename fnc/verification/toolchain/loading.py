@@ -13,13 +13,16 @@ from fnc.verification.toolchain.tools import SIMAVR, UNICORN, Simavr, find_simav
 
 
 @contextmanager
-def load(job: Job, target: Target) -> Iterator[Machine]:
-    """Compile a job once, in a scratch folder that lasts as long as the `with` block."""
-    simavr = require_simulator(target)
+def load(job: Job, target: Target, must_run: bool = True) -> Iterator[Machine]:
+    """Compile a job once, in a scratch folder that lasts as long as the `with` block.
+
+    Unless it `must_run`, AVR code needs no simavr: see the machine's `runs`.
+    """
+    simavr = require_simulator(target, must_run)
     with scratch_folder() as folder:
         compiler = Compiler(choose_compiler(target), target, folder)
         machine: Machine
-        if simavr:
+        if target.processor.architecture == "avr":
             from fnc.verification.toolchain.avr import AvrMachine
 
             machine = AvrMachine(job, compiler, simavr)
@@ -33,13 +36,13 @@ def load(job: Job, target: Target) -> Iterator[Machine]:
         yield machine
 
 
-def require_simulator(target: Target) -> Simavr | None:
+def require_simulator(target: Target, must_run: bool = True) -> Simavr | None:
     """Check that the target's code could run. For AVR, give the simavr that would run it."""
     needed_by = f"the target {target.name}"
     architecture = target.processor.architecture
     if architecture == "avr":
         choose_compiler(find_target("host"))
-        if simavr := find_simavr():
+        if (simavr := find_simavr()) or not must_run:
             return simavr
         raise SIMAVR.missing(needed_by)
     if architecture != "host" and find_spec("unicorn") is None:

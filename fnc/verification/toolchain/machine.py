@@ -69,6 +69,7 @@ class Machine(ABC):
     flash_bytes: int | None = None
     static_ram_bytes: int | None = None
     image_file: Path | None = None  # the ELF file that a simulator runs
+    runs = True  # if not, it has only its sizes and its image
 
     def __init__(self, job: Job, target: Target) -> None:
         self.job = job

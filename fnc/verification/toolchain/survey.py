@@ -22,11 +22,11 @@ class ToolStatus:
     runnable: tuple[str, ...]  # those of them that can be verified now
 
 
-def missing_tool(target: Target) -> MissingToolError | None:
-    """Why the target cannot run on this computer, or None if it can."""
+def missing_tool(target: Target, must_run: bool = True) -> MissingToolError | None:
+    """Why the target cannot run on this computer, or None if it can. `load` has `must_run`."""
     try:
         choose_compiler(target)
-        require_simulator(target)
+        require_simulator(target, must_run)
     except MissingToolError as error:
         return error
     return None
@@ -53,8 +53,8 @@ def survey_tools() -> list[ToolStatus]:
         path = tools.find_program(tool)
         return status(tool, path, tools.version_of(path) if path else None, serves)
 
-    def simulated(kind: str) -> list[Target]:
-        return [each for each in of_kind(kind) if each.simulator]
+    def simulated(kind: str, program: str) -> list[Target]:
+        return [t for t in of_kind(kind) if t.simulator and t.simulator.program == program]
 
     unicorn = next((package.version for package in metadata.distributions(name="unicorn")), None)
     simavr = tools.find_simavr()
@@ -67,6 +67,8 @@ def survey_tools() -> list[ToolStatus]:
             of_program(tool, [each for each in targets if each.flash and each.flash.tool == name])
             for name, tool in tools.FLASHERS.items()
         ),
-        *(of_program(tool, simulated(kind)) for kind, tool in tools.QEMU.items()),
-        status(tools.ARDUINO_CORE, tools.find_bootloaders(), None, simulated("avr")),
+        *(of_program(tool, simulated(kind, "qemu")) for kind, tool in tools.QEMU.items()),
+        status(tools.ARDUINO_CORE, tools.find_bootloaders(), None, simulated("avr", "simavr")),
+        status(tools.RP2040JS, tools.find_rp2040js(), None, simulated("arm", "rp2040js")),
+        *(of_program(tool, []) for tool in (tools.ARDUINO_CLI, tools.PLATFORMIO)),
     ]

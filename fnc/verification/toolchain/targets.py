@@ -1,5 +1,7 @@
 """Targets are data: one folder each, with a target.toml."""
 
+import os
+import re
 import tomllib
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,8 +23,10 @@ from fnc.verification.toolchain.boards import (
 )
 
 _BUILT_IN = DATA_ROOT / "targets"
+ANY_ARDUINO = "arduino"  # a board to which the user uploads a sketch by hand
 _FILE = "target.toml"
 _BOARD_SOURCE = "board.c"
+_IMAGES = {"uf2": "rp2040", "rp2040js": "rp2040", "esptool": "esp32c3"}  # what each takes
 
 Architecture = Literal["host", "arm", "riscv", "avr"]
 CostUnit = Literal["cycles", "instructions"]
@@ -58,6 +62,7 @@ class _TargetFile(Schema):
     ram_bytes: Positive | None = None
     clock_hz: Positive | None = None
     zero_wait_hz: Positive | None = None
+    cached_flash: bool = False
     firmware: Firmware | None = None
     flash: Flasher | None = None
     simulator: Simulator | None = None
@@ -83,6 +88,7 @@ class Target:
     ram_bytes: int | None = None
     clock_hz: int | None = None  # the fastest that it runs
     zero_wait_hz: int | None = None  # the fastest at which its flash needs no wait states
+    cached_flash: bool = False  # a serial chip behind a cache, and so with no fixed wait
     firmware: Firmware | None = None
     board_source: Path | None = None
     flash: Flasher | None = None
@@ -117,7 +123,18 @@ def find_target(name: str | Path) -> Target:
         is_folder = False
     if is_folder:
         return _read(Path(name))
+    if is_sketch_name(str(name)):
+        raise InputError(
+            f"'{name}' names a board for a sketch, which only runs on the board itself. Here, "
+            "name a target with a like core, or host: see 'fnc targets'"
+        )
     raise InputError(f"there is no target or target folder '{name}': {suggest(str(name), names)}")
+
+
+def is_sketch_name(name: str) -> bool:
+    """Whether this names a board by its Arduino core, and not a target or a folder."""
+    is_like = name == ANY_ARDUINO or re.match(r"[\w.-]{2,}:[^\\/]*$", name)
+    return bool(is_like) and not os.path.isdir(name)  # noqa: PTH112 (it may be too long)
 
 
 def _built_in_names() -> list[str]:
@@ -169,4 +186,8 @@ def _board_fault(target: Target) -> str | None:
         return f"flash: {target.flash.tool} is not for the architecture '{architecture}'"
     if target.simulator and (target.simulator.program == "simavr") != is_avr:
         return f"simulator: {target.simulator.program} is not for the architecture '{architecture}'"
+    users = (target.flash and target.flash.tool, target.simulator and target.simulator.program)
+    for user, image in _IMAGES.items():
+        if user in users and firmware.image != image:
+            return f'firmware: {user} needs image = "{image}"'
     return None

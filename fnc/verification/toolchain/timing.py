@@ -6,6 +6,10 @@ from typing import Literal, NamedTuple
 from fnc.base.text import duration
 from fnc.verification.toolchain.targets import Target
 
+_SERIAL_FLASH = (
+    "though its serial flash dominates the time of whatever is not in the cache or in RAM"
+)
+
 
 class Count(NamedTuple):
     """The most that a call takes. Only a chip's own timer counts wait states."""
@@ -53,6 +57,7 @@ def call_time(target: Target, count: Count | None) -> CallTime | None:
             assumed.append("the test firmware's clock, as the flash's speed is not known above it")
         if count.basis != "measured on the chip":
             assumed.append("with no flash wait states")
+            assumed += [_SERIAL_FLASH] if target.cached_flash else []
     seconds = count.figure * (1 + waits) / clock
     counted = f"{count.figure:,} {count.unit} ({count.basis})"
     took = f"{counted}, which is {duration(seconds)} at {clock / 1e6:g} MHz"

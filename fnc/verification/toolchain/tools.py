@@ -1,5 +1,6 @@
 """The outside tools: where each one is, and how to get it."""
 
+import os
 import re
 import shutil
 import sys
@@ -16,7 +17,8 @@ from fnc.verification.toolchain.processes import run_program
 from fnc.verification.toolchain.targets import Architecture
 
 SYSTEMS = ("Debian", "macOS", "Windows")
-_UNDER_WSL = "run fnc under WSL, with Debian's packages"
+_NOT_ON_WINDOWS = "fnc cannot use it; 'fnc deploy --port' tests the code on a board instead"
+_WITH_AVR_BOARDS = "install the Arduino IDE, and open it once with an Uno chosen"
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,8 @@ SIMAVR = Tool(
     (
         "sudo apt install simavr libsimavr-dev",
         "brew tap osx-cross/avr && brew install simavr",
-        _UNDER_WSL,
+        "do without: 'fnc build' still gives sizes and the proved time, and 'fnc deploy' tests "
+        "the code on a board",
     ),
 )
 GCC: dict[Architecture, Tool] = {
@@ -106,8 +109,8 @@ GCC: dict[Architecture, Tool] = {
         "compiles for AVR",
         (
             "sudo apt install gcc-avr avr-libc",
-            "brew tap osx-cross/avr && brew install avr-gcc",
-            _UNDER_WSL,
+            "brew tap osx-cross/avr && brew install avr-gcc; or " + _WITH_AVR_BOARDS,
+            _WITH_AVR_BOARDS,
         ),
     ),
 }
@@ -116,7 +119,7 @@ FLASHERS = {
     "avrdude": Tool(
         "avrdude",
         "flashes AVR boards",
-        ("sudo apt install avrdude", "brew install avrdude", "install avrdude and put it on PATH"),
+        ("sudo apt install avrdude", "brew install avrdude", _WITH_AVR_BOARDS),
     ),
     "openocd": Tool(
         "openocd",
@@ -124,23 +127,45 @@ FLASHERS = {
         ("sudo apt install openocd", "brew install open-ocd", "install xPack's OpenOCD"),
     ),
     "pyocd": Tool("pyocd", "flashes the micro:bit", _from_pip("pyocd")),
+    "stm32flash": Tool(
+        "stm32flash",
+        "flashes the Blue Pill",
+        (
+            "sudo apt install stm32flash",
+            "brew install stm32flash",
+            "install stm32flash and put it on PATH",
+        ),
+    ),
+    "esptool": Tool("esptool", "flashes the ESP32-C3", _from_pip("esptool"), ("esptool.py",)),
 }
 QEMU: dict[Architecture, Tool] = {
     "arm": Tool(
         "qemu-system-arm",
         "simulates Cortex-M boards, for deploy --simulate",
-        ("sudo apt install qemu-system-arm", "brew install qemu", _UNDER_WSL),
+        ("sudo apt install qemu-system-arm", "brew install qemu", _NOT_ON_WINDOWS),
     ),
     "riscv": Tool(
         "qemu-system-riscv32",
         "simulates RISC-V boards, for deploy --simulate",
-        ("sudo apt install qemu-system-misc", "brew install qemu", _UNDER_WSL),
+        ("sudo apt install qemu-system-misc", "brew install qemu", _NOT_ON_WINDOWS),
     ),
 }
+NODE = Tool(
+    "node", "runs rp2040js", ("sudo apt install nodejs npm", "brew install node", _NOT_ON_WINDOWS)
+)
+RP2040JS = Tool(
+    "rp2040js",
+    "simulates the Pico, for deploy --simulate",
+    (
+        "sudo apt install nodejs npm && sudo npm install --global rp2040js",
+        "brew install node && npm install --global rp2040js",
+        _NOT_ON_WINDOWS,
+    ),
+)
 ARDUINO_CORE = Tool(
     "arduino-core-avr",
     "has the bootloaders of simulated Arduinos, for deploy --simulate",
-    ("sudo apt install arduino-core-avr", "arduino-cli core install arduino:avr", _UNDER_WSL),
+    ("sudo apt install arduino-core-avr", "arduino-cli core install arduino:avr", _NOT_ON_WINDOWS),
 )
 
 
@@ -175,8 +200,9 @@ def _programs(tool: Tool) -> Iterator[Path]:
 
 def version_of(program: Path) -> str | None:
     """avrdude has no --version, but ends its usage with one."""
-    option = "-?" if program.stem == "avrdude" else "--version"
-    match = re.search(r"(?:^|version |Debugger )(\d+\.[\d.]+)", _output(program, option) or "")
+    options = {"avrdude": "-?", "stm32flash": "-h", "esptool": "version", "arduino-cli": "version"}
+    output = _output(program, options.get(program.stem, "--version")) or ""
+    match = re.search(r"(?:^|[Vv]ersion:? |Debugger |flash | v)(\d+\.[\d.]+)", output)
     return match[1] if match else None
 
 
@@ -185,6 +211,17 @@ def find_bootloaders() -> Path | None:
     folders = [DEBIAN_ARDUINO / "arduino/avr/bootloaders"]
     folders += in_arduino_data("packages/arduino/hardware/avr/*/bootloaders")
     return next((folder for folder in folders if folder.is_dir()), None)
+
+
+def find_rp2040js() -> Path | None:
+    """The package's folder: on NODE_PATH, in Python's environment, or among npm's global ones."""
+    if not (node := find_program(NODE)):
+        return None
+    prefixes = (node.parent.parent, Path("/usr/local"))
+    folders = [*map(Path, os.environ.get("NODE_PATH", "").split(os.pathsep))]
+    folders += [Path(sys.prefix, "node_modules"), *(each / "lib/node_modules" for each in prefixes)]
+    packages = (folder / RP2040JS.name for folder in folders if folder.is_absolute())
+    return next((package for package in packages if package.is_dir()), None)
 
 
 def find_gcc(architecture: Architecture) -> Executable | None:

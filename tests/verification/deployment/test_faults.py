@@ -38,7 +38,7 @@ def uno():
 def over(deploy, monkeypatch):
     """Tests a board through a port that does not reset it."""
     monkeypatch.setattr(bench, "BOOT_SECONDS", 0)
-    monkeypatch.setattr(bench, "missing_tool", lambda target: True)  # no rehearsal: it is quicker
+    monkeypatch.setattr(bench, "missing_tool", lambda *_, **__: True)  # no rehearsal: it is quicker
     return lambda port, *options, model="pid": deploy(
         sample(model), "uno", "--no-flash", "--port", port, "--vectors", 200, *options
     )
@@ -275,7 +275,7 @@ def test_a_period_that_cannot_be_kept_is_refused(uno, deploy, tmp_path, monkeypa
     assert status == 1
     assert "cannot meet its period of 2 us on uno" in err
     # With no simulator to ask first, the chip's own timer tells.
-    monkeypatch.setattr(bench, "missing_tool", lambda target: True)
+    monkeypatch.setattr(bench, "missing_tool", lambda *_, **__: True)
     monkeypatch.setattr(bench, "BOOT_SECONDS", 0)
     slow = tmp_path / "target.toml"
     slow.write_text('description = ""\ncore = "uno"\nclock_hz = 1000')
