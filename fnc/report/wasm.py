@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from fnc.base.errors import VerificationError
+from fnc.base.filenames import file_names
 from fnc.base.templating import render
 from fnc.compiler.emit.source import Source
-from fnc.compiler.library.filenames import file_names
 from fnc.verification.cases import job_for
 from fnc.verification.toolchain.compilers import COMPILE_SECONDS
 from fnc.verification.toolchain.processes import run_program, scratch_folder
@@ -30,12 +30,12 @@ def wasm_module(source: Source) -> dict[str, Any]:
     # The banner and the macros for physical units do not reach the compiled code.
     blanks: dict[str, Any] = {"version": "", "command": "", "manifest": None, "period_us": None}
     with scratch_folder() as folder:
-        job, files = job_for(folder, source), file_names(name)
+        job = job_for(folder, source)
         header, code = (
-            render(f"controller/{template}.j2", name=name, files=files, source=source, **blanks)
+            render(f"controller/{template}.j2", name=name, source=source, **blanks)
             for template in ("header.h", "source.c")
         )
-        (folder / files.header).write_text(header, encoding="utf-8")
+        (folder / file_names(name).header).write_text(header, encoding="utf-8")
         (folder / "library.c").write_text(code, encoding="utf-8")
         (folder / "driver.c").write_text(job.driver, encoding="utf-8")
         command: list[str | Path] = [zig.path, *_FLAGS.split()]

@@ -6,10 +6,10 @@ from decimal import ROUND_CEILING, Context
 from pathlib import Path
 
 from fnc.base.checksums import digest
+from fnc.base.filenames import names_in
 from fnc.base.files import read_bytes
 from fnc.compiler.library.contents import DATA_FILE, PROGRAM_FILE, Library
 from fnc.compiler.library.evidence import Basis, Claim, Compiled, Coverage, Evidence
-from fnc.compiler.library.filenames import names_in
 from fnc.compiler.library.folder import LARGEST_FILE, added_sources
 from fnc.compiler.library.manifest import FILE_NAME, read_manifest
 from fnc.data.limits import MAX_BYTES

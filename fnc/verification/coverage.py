@@ -12,12 +12,12 @@ import numpy as np
 
 from fnc.base.arrays import Ints
 from fnc.base.errors import VerificationError
+from fnc.base.filenames import names_in
 from fnc.base.files import read_bytes
 from fnc.base.templating import render
 from fnc.compiler.accuracy.dynamic.sequences import cases_for, random_run
 from fnc.compiler.library.contents import Library
 from fnc.compiler.library.evidence import Branch, Coverage
-from fnc.compiler.library.filenames import names_in
 from fnc.compiler.library.folder import LARGEST_FILE
 from fnc.compiler.reference import Reference
 from fnc.verification.branches import Decision, decisions, instrumented

@@ -10,13 +10,13 @@ import numpy as np
 
 from fnc.base.checksums import digest, is_edited
 from fnc.base.errors import InputError
+from fnc.base.filenames import names_in
 from fnc.base.files import MEGABYTE, read_bytes, require_creatable, uninterrupted, write_files
 from fnc.base.names import unused
 from fnc.compiler.ir.intervals import ProofError
 from fnc.compiler.ir.proof import prove
 from fnc.compiler.ir.storage import decode
 from fnc.compiler.library.contents import DATA_FILE, MODEL_FILE, PLAN_FILE, PROGRAM_FILE, Library
-from fnc.compiler.library.filenames import names_in
 from fnc.compiler.library.manifest import FILE_NAME, Manifest, read_manifest
 from fnc.compiler.library.plans import rederived
 from fnc.compiler.lower.interface import Lowered

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from fnc.base.errors import VerificationError
+from fnc.base.filenames import file_names, names_in
 from fnc.base.notes import tell
 from fnc.compiler.accuracy.dynamic.sequences import cases_for
-from fnc.compiler.library.filenames import file_names, names_in
 from fnc.compiler.library.folder import add_files, read_folder
 from fnc.compiler.library.selftest import trial_codes
 from fnc.verification.cases import job_for
