@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from fnc.base.errors import VerificationError
+from fnc.base.filenames import file_names
 from fnc.base.templating import render
 from fnc.compiler.emit.source import Source
 from fnc.verification.cases import job_for
@@ -34,7 +35,7 @@ def wasm_module(source: Source) -> dict[str, Any]:
             render(f"controller/{template}.j2", name=name, source=source, **blanks)
             for template in ("header.h", "source.c")
         )
-        (folder / f"{name}.h").write_text(header, encoding="utf-8")
+        (folder / file_names(name).header).write_text(header, encoding="utf-8")
         (folder / "library.c").write_text(code, encoding="utf-8")
         (folder / "driver.c").write_text(job.driver, encoding="utf-8")
         command: list[str | Path] = [zig.path, *_FLAGS.split()]

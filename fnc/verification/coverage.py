@@ -12,6 +12,7 @@ import numpy as np
 
 from fnc.base.arrays import Ints
 from fnc.base.errors import VerificationError
+from fnc.base.filenames import names_in
 from fnc.base.files import read_bytes
 from fnc.base.templating import render
 from fnc.compiler.accuracy.dynamic.sequences import cases_for, random_run
@@ -41,7 +42,7 @@ class Covered(NamedTuple):
 
 def cover(folder: Path, library: Library, host: Machine, runs: tuple[Ints, ...]) -> Covered:
     """`runs` are cases, each from a reset, on which `host` has matched the reference."""
-    file = f"src/{library.name}.c"
+    file = names_in(folder, library.name).paths[0]
     text = read_bytes(folder / file, LARGEST_FILE).decode("utf-8-sig", "replace")
     text = text.replace("\r\n", "\n")
     found, program = decisions(text), library.lowered.program
