@@ -12,6 +12,7 @@ from fnc.api.sources import Centroid, ModelLike, Place, Resolved, resolve
 from fnc.base.defaults import LEVELS, OPTIMISE, TARGET
 from fnc.base.docstrings import described_in
 from fnc.base.errors import InputError, VerificationError
+from fnc.base.filenames import file_names
 from fnc.base.notes import tell
 from fnc.base.schema import checked
 from fnc.compiler.accuracy.forms import Form, usual_form
@@ -76,7 +77,7 @@ def build(
         written_before(Path(to))  # before any training
     resolved = _with_saved_tuning(resolve(source, centroid))
     chosen = _target(resolved, target)
-    if error := missing_tool(chosen):
+    if error := missing_tool(chosen, must_run=False):
         raise error
     # A trained model's ranges are fnc's own choice, so there is nothing for the user to mend.
     moot = ("leaves_range", "short_of_range") if resolved.source.training else ()
@@ -86,11 +87,12 @@ def build(
     limits = {"max_cost": max_cost, "max_flash": max_flash, "max_microseconds": max_microseconds}
     library, _, verdict = generated(resolved, name, target, tolerance, limits, prove)
     project = resolved.project_folder
-    folder = Path(to) if to else project / "build" if project else Path("build", library.name)
+    stem = file_names(library.name).stem
+    folder = Path(to) if to else project / "build" if project else Path("build", stem)
     written_before(folder)
     with TemporaryDirectory(prefix="fnc-") as scratch:
         write_folder(Path(scratch), library.manifest, library_files(library))
-        verification = verify_library(Path(scratch), library, chosen)
+        verification = verify_library(Path(scratch), library, chosen, must_run=False)
         scores = fit_scores(Path(scratch), library, chosen, resolved.source)
         plant, loop = _loop_plant(resolved), None
         if plant and verdict and verification.ok:

@@ -7,6 +7,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
+from fnc.base.filenames import file_names
 from fnc.base.files import DATA_ROOT
 
 _ENDS_A_COMMENT = re.compile(r"(?<=\*)(?=/)|(?<=/)(?=[*/])|(?<=\?)(?=\?)")
@@ -64,4 +65,5 @@ def _environment() -> Environment:
     )
     environment.filters |= {"comment": _comment, "plain": comment_text, "wrapped": _wrapped}
     environment.filters["single"] = _single
+    environment.globals["file_names"] = file_names
     return environment

@@ -86,8 +86,8 @@ def _print_verdict(result: Any, as_json: bool) -> int:
 
 @cli.command()
 @click.argument("folder", metavar="DIR")
-@click.option("--target", metavar="BOARD", required=True, help="See 'fnc targets'.")
-@click.option("--port", metavar="P", help="The board's serial port. It is never guessed.")
+@click.option("--target", metavar="BOARD", required=True, help="See 'fnc targets', or below.")
+@click.option("--port", metavar="P", help="The serial port, or a Pico's drive. Never guessed.")
 @click.option("--dry-run", is_flag=True, help="Build, print the flash command, touch no device.")
 @click.option("--simulate", is_flag=True, help="Rehearse on a simulated board.")
 @click.option("--no-flash", is_flag=True, help="Test the firmware that the board already holds.")
@@ -98,7 +98,9 @@ def _print_verdict(result: Any, as_json: bool) -> int:
 def deploy(folder: str, no_flash: bool, as_json: bool, **choices: Any) -> int:
     """Flash test firmware, and verify it on the chip.
 
-    This replaces the board's program with the test firmware.
+    This replaces the board's program with the test firmware. For any other board with an Arduino
+    core, BOARD is its name in arduino-cli (esp32:esp32:esp32), its ID in PlatformIO
+    (platformio:esp32dev), or 'arduino' for a sketch that you upload yourself.
     """
     return _print_verdict(fnc.deploy(folder, flash=not no_flash, **choices), as_json)
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from fnc.base.arrays import Bools, Ints
 from fnc.base.defaults import OPTIMISE
+from fnc.base.filenames import names_in
 from fnc.base.templating import render
 from fnc.compiler.accuracy.dynamic.sequences import drawn_knobs
 from fnc.compiler.emit.source import Source
@@ -23,12 +24,14 @@ def job_for(folder: Path, source: Source, optimise: str = OPTIMISE) -> Job:
     program, name = source.program, source.name
     traced = bool(program.stored("trace"))
     start_words = 1 + program.words("now") if program.has_memory else 0
+    files = names_in(folder, name)
     return Job(
-        sources=() if traced else (folder / "src" / f"{name}.c",),
+        sources=() if traced else (folder / "src" / files.source,),
         include=folder / "src",
         driver=render(
             "controller/driver.c.j2",
             name=name,
+            files=files,
             source=source,
             traced=traced,
             knobs=drawn_knobs(program),

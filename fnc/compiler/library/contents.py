@@ -11,6 +11,7 @@ import numpy as np
 from fnc.base.arrays import Floats, Ints
 from fnc.base.defaults import TOLERANCE
 from fnc.base.errors import InputError
+from fnc.base.filenames import file_names
 from fnc.base.names import identifier
 from fnc.base.templating import render
 from fnc.base.text import Result
@@ -133,9 +134,10 @@ def library_files(library: Library, measured: Result | None = None) -> dict[str,
         "model_hash": model_hash(library.model),
         "period_us": round(manifest.period_s * 1e6) if manifest.period_s else None,
     }
+    names = file_names(name)
     files = {
-        f"src/{name}.h": render("controller/header.h.j2", **context),
-        f"src/{name}.c": render("controller/source.c.j2", **context),
+        f"src/{names.header}": render("controller/header.h.j2", **context),
+        f"src/{names.source}": render("controller/source.c.j2", **context),
         MODEL_FILE: to_text(library.model, ".json"),
         PROGRAM_FILE: _compact(encode(library.lowered.program)),
     }
@@ -144,7 +146,7 @@ def library_files(library: Library, measured: Result | None = None) -> dict[str,
     if len(library.data):
         files[DATA_FILE] = _compact(library.data.tolist())
     files |= ecosystem_files(manifest, library.model, library.lowered, measured, library.wiring)
-    return {**files, f"{name}.zip": arduino_zip(name, files)}
+    return {**files, f"{names.arduino}.zip": arduino_zip(names.arduino, files)}
 
 
 def _compact(content: object) -> str:
