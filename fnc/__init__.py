@@ -13,6 +13,7 @@ from fnc.base.version import __version__
 
 if TYPE_CHECKING:
     from fnc.api.building import build, generate, verify
+    from fnc.api.commissioning import monitor, record
     from fnc.api.deploying import deploy
     from fnc.api.learning import identify, train, tune
     from fnc.api.models import check, eval, explain, export
@@ -27,6 +28,7 @@ with suppress(OSError):  # with no temporary folder either, what needs no cache 
 
 _HOMES = {
     "fnc.api.building": ("build", "generate", "verify"),
+    "fnc.api.commissioning": ("record", "monitor"),
     "fnc.api.deploying": ("deploy",),
     "fnc.api.learning": ("identify", "train", "tune"),
     "fnc.api.simulating": ("simulate",),
@@ -57,6 +59,8 @@ __all__ = [
     "identify",
     "init",
     "load",
+    "monitor",
+    "record",
     "simulate",
     "targets",
     "train",

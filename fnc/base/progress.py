@@ -25,6 +25,10 @@ def showing(show: bool = True) -> Iterator[None]:
         _shown.reset(token)
 
 
+def is_showing() -> bool:
+    return _shown.get()
+
+
 class Task:
     """One piece of long work: `with Task("verifying", total) as task: task.advance()`.
 

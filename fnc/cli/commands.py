@@ -10,7 +10,7 @@ import click
 
 import fnc
 from fnc.base.defaults import LEVELS, OPTIMISE, TARGET
-from fnc.base.text import Result, aligned
+from fnc.base.text import Result, aligned, as_cell
 from fnc.base.version import __version__
 from fnc.cli import options
 from fnc.cli.options import SchemaCommand
@@ -105,6 +105,48 @@ def deploy(folder: str, no_flash: bool, as_json: bool, **choices: Any) -> int:
     return _print_verdict(fnc.deploy(folder, flash=not no_flash, **choices), as_json)
 
 
+@cli.command()
+@click.argument("project")
+@click.option("-o", "to", metavar="LOG.csv", help="[default: the log that [identify] names]")
+@options.of_a_wired_board
+@click.option("--no-flash", is_flag=True, help="Use the recorder that the board already holds.")
+@click.option("--dry-run", is_flag=True, help="Only write the recorder's sketch.")
+@click.option("--closed-loop", is_flag=True, help="Move the running controller's references.")
+@click.option("--seed", type=int, metavar="N", help="Of the random moves.")
+def record(project: str, no_flash: bool, **choices: Any) -> int:
+    """Run an experiment on a board, and save its log.
+
+    This drives real actuators, within the limits under [record], and replaces the board's program.
+    It ends when the log is good enough. Ctrl-C keeps what was logged.
+    """
+    return _print_run(fnc.record(project, flash=not no_flash, **choices))
+
+
+@cli.command()
+@click.argument("source", metavar="PROJECT")
+@click.option("-o", "to", metavar="LOG.csv", help="Save every sample.")
+@options.of_a_wired_board
+@click.option("--upload", is_flag=True, help="First put the control sketch on the board.")
+@click.option("--do", metavar="ORDER", multiple=True, help="Such as reference=60, or '300: save'.")
+@click.option("--speed", type=float, metavar="TIMES", help="Of a simulation, against real time.")
+@click.option("--window/--no-window", default=None, help="[default: a window, with no duration]")
+def monitor(source: str, **choices: Any) -> int:
+    """Watch a running controller, and trim it.
+
+    PROJECT has been built, or is a generated folder. Type orders as it runs: NAME=VALUE for a
+    reference or a knob; halt and run; save (in the board's EEPROM); keep (in fnc.toml); quit. A
+    simulated board also takes pull and stick (its sensors), cut (the link) and mend.
+    """
+    return _print_run(fnc.monitor(source, **choices))
+
+
+def _print_run(result: Any) -> int:
+    status = _print_verdict(result, as_json=False)
+    if result.interrupted:
+        raise KeyboardInterrupt
+    return status
+
+
 @cli.command(cls=SchemaCommand, schema="fnc.training.options:TrainOptions")
 @click.argument("data")
 @options.columns("--inputs", "A,B", "The input columns, by name or by number from 1.")
@@ -168,13 +210,8 @@ def evaluate(
         return
     values = fnc.eval(resolved, points, fixed=fixed, free_run=free_run, **choices)
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(_as_text(output.name) for output in resolved.model.outputs)
+    writer.writerow(as_cell(output.name) for output in resolved.model.outputs)
     writer.writerows(values.tolist())
-
-
-def _as_text(name: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name
 
 
 @cli.command()

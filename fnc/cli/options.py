@@ -62,6 +62,16 @@ def of_generation(command: Any) -> Any:
     return target(name(tolerance(centroid(cost(time(flash(prove(command))))))))
 
 
+def of_a_wired_board(command: Any) -> Any:
+    """The options that `record` and `monitor` share."""
+    port = click.option("--port", metavar="P", help="The board's serial port. It is never guessed.")
+    board = click.option("--target", metavar="BOARD", help="To upload to. [default: the project's]")
+    simulate = click.option("--simulate", is_flag=True, help="Use a simulated Uno and plant.")
+    plant = click.option("--plant", metavar="FILE", help="That plant. [default: the project's]")
+    length = click.option("--duration-s", type=float, metavar="SECONDS", help="Stop after so long.")
+    return port(board(simulate(plant(length(command)))))
+
+
 _PLAIN: dict[type, dict[str, Any]] = {
     bool: {"is_flag": True},
     int: {"type": int, "metavar": "N"},

@@ -20,6 +20,7 @@ from fnc.project.guard import GuardKeys
 from fnc.project.loop import LoopKeys
 from fnc.project.neural import NeuralKeys
 from fnc.project.overrides import Override, with_overrides
+from fnc.project.record import RecordKeys
 from fnc.project.source import FileName, ModelSource
 from fnc.project.trained import Train
 
@@ -57,12 +58,17 @@ class ProjectFile(NeuralKeys, LoopKeys):
     signals: dict[str, Override] = Field(default_factory=dict)
     guard: GuardKeys | None = None
     calibration: dict[str, Any] = Field(default_factory=dict)
+    record: RecordKeys = Field(default_factory=RecordKeys)
     build: BuildKeys = Field(default_factory=BuildKeys)
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:
         given = [words for key, words in _SOURCES.items() if getattr(self, key) is not None]
-        extended = self.model_fields_set & {*NeuralKeys.model_fields, *LoopKeys.model_fields}
+        extended = self.model_fields_set & {
+            *NeuralKeys.model_fields,
+            *LoopKeys.model_fields,
+            "record",
+        }
         if len(given) > 1 or not (given or extended):
             raise ValueError(
                 f"a project has exactly one of {', '.join(_SOURCES.values())}, "

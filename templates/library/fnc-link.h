@@ -53,7 +53,7 @@ public:
   uint8_t kind() const { return request[0]; }
   uint8_t index() const { return request[1]; }
   uint8_t words() const { return requestWords; }
-  template <class T> T word(uint8_t place) const {
+  template <class T> T wordAt(uint8_t place) const {
     T value;
     memcpy(&value, &request[HEAD + 4 * place], 4);
     return value;
@@ -84,7 +84,10 @@ public:
   void idle(uint32_t spareMicros) const {
 #if defined(FNC_SIMULATED)
     if (spareMicros > 1100 && isIdle() && Serial.available() == 0) {
-      sleep_mode();
+      const uint16_t spare = spareMicros < 32000 ? spareMicros : 32000;
+      for (uint8_t ticks = spare / 1024; ticks > 0; ticks--) {
+        sleep_mode(); // until the next tick of millis(), at the latest
+      }
     }
 #else
     (void)spareMicros;

@@ -144,8 +144,9 @@ class Wiring:
 
     def moving_limit(self, guard: Guard) -> str | None:
         """The signal that stands in place of the limit which a guard watches."""
-        limits = self.moving_limits.get(guard.command)
-        return limits and (limits.at_most if guard.limit == "high" else limits.at_least)
+        if not (limits := self.moving_limits.get(guard.command)):
+            return None
+        return limits.at_most if guard.limit == "high" else limits.at_least
 
     def is_counter(self, name: str) -> bool:
         return name in self.turns.of and self.turns.of[name].per_count is not None

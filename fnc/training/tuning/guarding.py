@@ -122,7 +122,8 @@ class _Trial:
         return setting
 
     def _choices(self) -> Iterator[tuple[str, list[Any]]]:
-        plant, others = self.plant, {**self.commands, **self.plant.signals.disturbances}
+        plant = self.plant
+        others: dict[str, Any] = {**self.commands, **plant.signals.disturbances}
         for name, other in others.items():
             if name != self.actuator:
                 yield name, list(other.range)

@@ -43,6 +43,7 @@ class Ran(NamedTuple):
     pins: list[int]
     duties: list[int]
     messages: list[str]
+    sent: bytes  # on the link
 
 
 def generated(text, folder):
@@ -51,22 +52,26 @@ def generated(text, folder):
     return folder / "c"
 
 
-def ran(folder, readings, scratch, *options, period_s=0.01):
+def ran(folder, readings, scratch, *options, period_s=0.01, heard=b"", sketch=None):
     """One step for each row of readings. The first writes are those of setup."""
     rows = ",".join("{" + ",".join(map(str, np.atleast_1d(row))) + "}" for row in readings)
-    (source,) = folder.glob("src/*.c")
-    run("gcc", "-c", source, "-o", "library.o", cwd=scratch)
+    library = []
+    for source in folder.glob("src/*.c"):
+        run("gcc", "-c", source, "-o", "library.o", cwd=scratch)
+        library = ["-I", folder / "src", "library.o"]
     run(
         *("g++", "-Wall", "-Wextra", "-Werror", "-fsanitize=undefined,float-cast-overflow"),
         *("-fno-sanitize-recover", f"-DREADINGS={rows}", f"-DPERIOD={1e6 * period_s}", *options),
-        *("-include", BENCH / "Arduino.h", "-I", folder / "src", "library.o"),
-        *("-x", "c++", folder / "examples/Control/Control.ino"),
+        *("-include", BENCH / "Arduino.h", *library),
+        *("-x", "c++", sketch or folder / "examples/Control/Control.ino"),
         cwd=scratch,
     )
-    lines = subprocess.check_output(scratch / "a.out", text=True).splitlines()
+    done = subprocess.run(scratch / "a.out", input=heard, capture_output=True, check=False)
+    assert done.returncode == 0, done.stderr[-2000:]
+    lines = done.stdout.decode().splitlines()
     writes = [list(map(int, line.split())) for line in lines if line[-1].isdigit()]
     messages = [line.split(" ", 1)[1] for line in lines if not line[-1].isdigit()]
-    return Ran(*map(list, zip(*writes, strict=True)), messages)
+    return Ran(*map(list, zip(*writes, strict=True)), messages, done.stderr)
 
 
 def wiring(folder):
@@ -202,4 +207,6 @@ def test_it_runs_on_an_uno(tmp_path):
     run("gcc", f"-I{simavr.headers}", BENCH / "uno.c", simavr.library, "-o", "uno", cwd=tmp_path)
     millivolts = "5000 100   5000 0   5000 100   0 4000"
     output = subprocess.check_output([tmp_path / "uno", *millivolts.split()], input=image)
-    assert output.decode().splitlines() == ["102", FAULT, "0", "102", "0"]
+    lines = output.decode().splitlines()
+    assert [line for line in lines if "flags:" not in line] == ["102", FAULT, "0", "102", "0"]
+    assert "reference:120.00,measurement:2.35,command:39.980,flags:4" in lines

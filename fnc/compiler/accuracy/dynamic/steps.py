@@ -18,7 +18,7 @@ from fnc.compiler.accuracy.gauge import Gauge
 from fnc.compiler.accuracy.judge import UNSAFE, tripped, unsafe
 from fnc.compiler.accuracy.study import study_of
 from fnc.compiler.accuracy.vectors import climb_codes, have_failed
-from fnc.compiler.lower.dynamic.guards import guard_words
+from fnc.compiler.lower.dynamic.guards import guard_keys
 from fnc.compiler.lower.interface import Lowered
 from fnc.compiler.ports import STEPS
 from fnc.compiler.reference import Reference
@@ -183,7 +183,7 @@ class StepJudge:
     def _unguarded(self, codes: Ints, earlier: Ints) -> Ints:
         """A step after each row of results, with the guards as after init."""
         states = earlier[:, len(self.lowered.outputs) + 1 :].copy()
-        states[:, states.shape[1] - guard_words(self.lowered.program) :] = 0
+        states[:, states.shape[1] - len(guard_keys(self.lowered.program)) :] = 0
         return self.reference.run_from(codes, states)
 
     def _step(self, codes: Ints, earlier: Ints) -> Floats:

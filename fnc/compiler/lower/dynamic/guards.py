@@ -20,10 +20,10 @@ _LATCH = "no_response"
 LATCH_KEY = f"state.{_LATCH}"
 
 
-def guard_words(program: Program) -> int:
-    """How many words at the end of the state are the guards'. All are 0 after init."""
+def guard_keys(program: Program) -> list[str]:
+    """Of the guards' fields, which are one word each, and all 0 after init."""
     keys = program.stored("state")
-    return len(keys) - keys.index(LATCH_KEY) if LATCH_KEY in keys else 0
+    return keys[keys.index(LATCH_KEY) :] if LATCH_KEY in keys else []
 
 
 class Guards:

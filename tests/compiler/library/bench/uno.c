@@ -11,7 +11,16 @@
 enum { PORTB = 0x25, TCCR1A = 0x80, OCR1AL = 0x88, PIN_9 = 0x02, COM1A1 = 0x80 };
 
 static void stay_quiet(avr_t *avr, const int level, const char *format, va_list arguments) {}
-static void on_byte(avr_irq_t *irq, uint32_t byte, void *unused) { putchar((int)byte); }
+static void on_byte(avr_irq_t *irq, uint32_t byte, void *unused)
+{
+    static char line[256];
+    static int length;
+
+    line[length++] = (char)byte;
+    if (byte == '\n' || length == sizeof line) {
+        length -= (int)fwrite(line, 1, (size_t)length, stdout);
+    }
+}
 
 int main(int count, char **words)
 {
