@@ -158,6 +158,8 @@ def monitor(
     check_place(port, simulate)
     if not simulate and (plant is not None or speed is not None):
         raise InputError("--plant and --speed are for --simulate")
+    if (upload and simulate) or (target and not upload):
+        raise InputError("--upload needs a --port, and --target is for --upload")
     if not all(0 < x < inf for x in (duration_s, speed) if x is not None):
         raise InputError("--duration-s and --speed must be above 0")
     orders = Orders(built, simulate)

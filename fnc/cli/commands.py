@@ -135,7 +135,7 @@ def monitor(source: str, **choices: Any) -> int:
 
     PROJECT has been built, or is a generated folder. Type orders as it runs: NAME=VALUE for a
     reference or a knob; halt and run; save (in the board's EEPROM); keep (in fnc.toml); quit. A
-    simulated board also takes pull and stick (its sensors), cut (the link) and mend.
+    simulated board also takes pull and stick (its sensors), cut (the link), mend and reset.
     """
     return _print_run(fnc.monitor(source, **choices))
 

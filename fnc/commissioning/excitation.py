@@ -65,6 +65,7 @@ class Excitation:
         self._random = np.random.default_rng(seed)
         self._history, self._count = np.empty((_ROOM, len(readings))), 0
         self._noise = self._faintest = self._start = np.zeros(len(readings))
+        self._starts: list[int] = []  # of the random moves
         self._steps = self._experiment()
 
     @property
@@ -164,7 +165,6 @@ class Excitation:
         dead_time = max(each.dead_time for each in self.responses)
         holds = np.ceil(self._random.permutation(_HOLDS) * self.time_constant).astype(int)
         left = deque(zip(levels.clip(*self.limits.T), holds.tolist(), strict=True))
-        starts: list[int] = []
         while left:
             # The rest of the round is planned ahead, so a short hold needs no quick link.
             sample = self._now(left[0][0])
@@ -173,13 +173,13 @@ class Excitation:
             self.moves.extend(Move(end, tuple(own.tolist())) for end, (own, _) in later)
             for began, end in zip([sample, *ends], ends, strict=False):
                 left.popleft()
-                starts.append(began)
+                self._starts.append(began)
                 self.move_count += 1
                 edge = None
                 while edge is None and self._count - 1 + self.lead < end:
                     yield
                     edge = self._edge(1.5 * dead_time + 0.15 * self.time_constant)
-                self._require_response(starts, dead_time)
+                self._require_response(dead_time)
                 so_far = self._share(self.move_count / len(_LEVELS))
                 self.share = 1.0 if self.is_good else min(so_far, 0.99)
                 if edge is not None:
@@ -207,7 +207,8 @@ class Excitation:
         while self._count - 1 + self.lead < end:
             yield
 
-    def _require_response(self, starts: list[int], dead_time: int) -> None:
+    def _require_response(self, dead_time: int) -> None:
+        starts = self._starts
         if len(starts) < _UNANSWERED or self._count - starts[-_UNANSWERED] < 4 * dead_time + 16:
             return
         travels = np.ptp(self.y[starts[-_UNANSWERED] :], axis=0)

@@ -25,7 +25,7 @@ from fnc.models.signals import Extent
 
 WORDS = ("halt", "run", "save", "keep", "quit")
 FAULTS = {"pull": "is_pulled", "stick": "is_stuck", "cut": "is_cut"}  # of a simulated board
-MEND = "mend"
+MEND, RESET = "mend", "reset"
 _SAVE_SECONDS = 3.0
 _TIMED = re.compile(r"\s*(?:(\d[\d.]*(?:e\d+)?)\s*:)?(.*)", re.DOTALL)
 _ALARMS = {
@@ -63,8 +63,8 @@ class Orders:
         if not built.project:
             self._lacks.setdefault("keep", "give the project's folder, to write into its fnc.toml")
         if not is_simulated:
-            self._lacks |= dict.fromkeys((*FAULTS, MEND), "it is only for a simulated board")
-        self.words = [word for word in (*WORDS, *FAULTS, MEND) if word not in self._lacks]
+            self._lacks |= dict.fromkeys((*FAULTS, MEND, RESET), "it is only for a simulated board")
+        self.words = [word for word in (*WORDS, *FAULTS, MEND, RESET) if word not in self._lacks]
 
     def parsed(self, text: str) -> Order:
         """From "WORD" or "NAME=VALUE", after an optional "SECONDS:"."""
@@ -210,6 +210,8 @@ class Monitor:
             self.is_done = True
         else:
             assert isinstance(self.line, SimulatedUno)
+            if name == RESET:
+                self.line.reset()
             for word, switch in FAULTS.items():
                 if name in (word, MEND):
                     setattr(self.line, switch, name == word)
@@ -242,8 +244,9 @@ class Monitor:
         first = {k.name: self._on_step(n, k.value) for n, k in enumerate(self.built.knobs)}
         # After one change, a knob that is back at its first value must be written too.
         changed = {n: x for n, x in self.calibration.items() if x != first[n] or self._kept}
-        write_back(self.built.project, changed)
-        self._kept = self._kept or bool(changed)
+        if changed:
+            write_back(self.built.project, changed)
+            self._kept = True
         done = f"wrote {', '.join(changed)} into" if changed else "no knob has changed from"
         tell([f"{done} {self.built.project}"])
 

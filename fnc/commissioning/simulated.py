@@ -28,7 +28,7 @@ from fnc.verification.toolchain.processes import running, scratch_folder
 
 MAX_SAMPLES = 500_000
 _CLOCK_HZ, _MILLIVOLTS, _FULL_READING, _FLASH_BYTES = 16_000_000, 5000, 1023, 2**15
-_REQUEST, _ANSWER = struct.Struct("<Q6HI"), struct.Struct("<I256s")
+_REQUEST, _ANSWER = struct.Struct("<Q8H"), struct.Struct("<I256s")
 _MOST_BYTES = 16384
 _SHORTEST_READ, _LONGEST_READ = 0.02, 0.1  # seconds that the board runs for one read
 # Of the ATmega328P, by Arduino's pin: the timer's control register, the bit there that connects
@@ -55,7 +55,7 @@ class SimulatedUno:
         self.world = Scenario(duration_s=1).world(plant, MAX_SAMPLES)
         self.sample, self._cycle, self._unsent = 0, 0, b""
         self._registers, self._millivolts = bytes(256), [0] * 6
-        self.is_pulled = self.is_stuck = self.is_cut = False
+        self.is_pulled = self.is_stuck = self.is_cut = self._resets = False
         self._sense()
 
     def clock(self) -> float:
@@ -74,6 +74,10 @@ class SimulatedUno:
                 self._advance()
         return b"" if self.is_cut else heard
 
+    def reset(self) -> None:
+        """As its button does. The EEPROM keeps its bytes."""
+        self._resets = True
+
     def commands(self) -> list[float]:
         """What the pins drive now, in the plant's order and units."""
         return [self._command(pin) for pin in self._actuators]
@@ -82,7 +86,8 @@ class SimulatedUno:
     def _run(self, until: int) -> bytes:
         sent, self._unsent = self._unsent[:_MOST_BYTES], self._unsent[_MOST_BYTES:]
         millivolts = [0] * 6 if self.is_pulled else self._millivolts
-        self._channel.sendall(_REQUEST.pack(until, *millivolts, len(sent)) + sent)
+        self._channel.sendall(_REQUEST.pack(until, *millivolts, len(sent), self._resets) + sent)
+        self._resets = False
         if len(head := self._answers.read(_ANSWER.size)) < _ANSWER.size:
             raise VerificationError("the simulated Uno has crashed")
         (count, self._registers), self._cycle = _ANSWER.unpack(head), until

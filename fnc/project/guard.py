@@ -30,6 +30,7 @@ class GuardKeys(Settings):
 
             guards = guards_for(model, plant)
         changes = self.model_dump(include={"time_s", "band"}, exclude_none=True)
+        changes |= {"outside_s": None} if self.time_s else {}
         guards = tuple(each.replace(**changes) for each in guards or self._without_a_plant(model))
         guarded = model.replace(guards=guards)
         if not Wiring(guarded, searches=False).guards:

@@ -20,7 +20,7 @@ static const uint8_t TIMER_CONTROLS[] = {0x80, 0x81, 0xB0, 0xB1};
 static struct {
     uint64_t until;
     uint16_t millivolts[6];
-    uint32_t count;
+    uint16_t count, resets;
 } request;
 static struct {
     uint32_t count;
@@ -102,6 +102,14 @@ HARNESS_EXPORT void harness_main(harness_progress_t *progress, const uint8_t *fl
     for (progress->current = 0; take_request(); answer.count = 0) {
         for (int pin = 0; pin < 6; pin++) {
             avr_raise_irq(avr_io_getirq(avr, AVR_IOCTL_ADC_GETIRQ, pin), request.millivolts[pin]);
+        }
+        if (request.resets) {
+            const avr_cycle_count_t now = avr->cycle;
+
+            avr_reset(avr);
+            avr_ioctl(avr, AVR_IOCTL_UART_SET_FLAGS('0'), &flags);
+            avr->cycle = now;
+            is_full = 1;
         }
         while (avr->cycle < request.until) {
             while (incoming_next < incoming_count && !is_full) {

@@ -66,13 +66,14 @@ public:
     }
   }
 
-  // A sample for which there is no room is left out. Its number tells fnc so.
+  // A sample for which there is no room is left out. Its number tells fnc so. A line of text has the
+  // flags of every sample since the last line.
   void post(uint32_t now, uint32_t number, uint8_t flags, const float *values) {
     unsent |= flags;
     const bool isDue = heard ? queued < QUEUE - 1
                              : isIdle() && (uint32_t)(now - lineTime) >= LINE_MICROS;
     if (isDue) {
-      Frame *frame = push(SAMPLE, unsent, 1 + SIGNALS);
+      Frame *frame = push(SAMPLE, heard ? flags : unsent, 1 + SIGNALS);
       memcpy(&frame->bytes[HEAD], &number, 4);
       memcpy(&frame->bytes[HEAD + 4], values, 4 * SIGNALS);
       lineTime = now;

@@ -17,7 +17,7 @@ from pydantic import model_validator
 
 from fnc.base.schema import Schema
 from fnc.models.dynamic.blocks import Positive
-from fnc.models.signals import Signal
+from fnc.models.signals import Extent, Signal
 
 MAX_STEPS = 2**30
 NEAR_LIMIT = 0.005  # of a command's span: rules may end a few codes short of the limit itself
@@ -31,6 +31,8 @@ class Guard(Schema):
         command, reading: The names of an output and of an input.
         band: A smaller change of the reading is no movement.
         idle, full: Where the reading goes with the actuator at rest, and at this limit.
+        outside_s: In place of `time_s`, while it stands at the end of its range on the side of
+            `idle`. It may be moving unseen there, as a cold oven's does.
     """
 
     command: str
@@ -40,6 +42,7 @@ class Guard(Schema):
     band: Positive
     idle: float | None = None
     full: float | None = None
+    outside_s: Positive | None = None
 
     @model_validator(mode="after")
     def _check_levels(self) -> Self:
@@ -47,8 +50,9 @@ class Guard(Schema):
             raise ValueError("give both 'idle' and 'full', which must differ, or neither")
         return self
 
-    def samples(self, period: float) -> int:
-        return min(max(ceil(self.time_s / period - 1e-9), 2), MAX_STEPS)
+    def samples(self, period: float, is_outside: bool = False) -> int:
+        time = max(self.time_s, self.outside_s or 0) if is_outside else self.time_s
+        return max(ceil(min(time / period, MAX_STEPS) - 1e-9), 2)
 
     def is_idle_for(self, command: Signal) -> bool:
         """At a limit that is the safe value, there is nothing safer to do."""
@@ -72,7 +76,8 @@ class Watch:
     """A guard in use."""
 
     guard: Guard
-    samples: int
+    period: float
+    ends: Extent  # of the reading's range
     is_trimmed: bool
     still_for: int = 0  # samples; 0 while the command is not saturated
     anchor: float = 0.0
@@ -88,4 +93,5 @@ class Watch:
         self.still_for += 1
         sign, stalled, reached = self.guard.zones(self.is_trimmed)
         edge = stalled if self.has_moved else reached
-        return self.still_for > self.samples and sign * reading < sign * edge
+        samples = self.guard.samples(self.period, reading == self.ends[sign < 0])
+        return self.still_for > samples and sign * reading < sign * edge

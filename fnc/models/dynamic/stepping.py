@@ -260,7 +260,12 @@ class Running:
         self.state = State({cell.key: np.array([cell.initial], float) for cell in cells})
         self.no_response, period = False, self.wiring.model.period
         self._watches = [
-            Watch(guard, guard.samples(period), self.wiring.moving_limit(guard) is not None)
+            Watch(
+                guard,
+                period,
+                self.wiring.extents[guard.reading],
+                self.wiring.moving_limit(guard) is not None,
+            )
             for guard in self.wiring.guards
         ]
 

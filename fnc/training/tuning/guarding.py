@@ -98,6 +98,8 @@ class _Trial:
             courses.append(self._course(held, setting, (opposite, len(before.values))))
         reached = sign * (idle + REACHED * (full - idle))
         slowest = max(_longest_wait(sign * c.values, 2 * band, reached) for c in courses)
+        # A log may show only the warm part of a plant, which can start from much further off.
+        rise = max(int(np.argmax(sign * c.values >= reached)) for c in courses)
         guard = Guard(
             command=command.name,
             limit=limit,
@@ -106,6 +108,9 @@ class _Trial:
             band=_rounded(band),
             idle=idle,
             full=full,
+            outside_s=_rounded(_TIMES * (rise + 1) * self.plant.period)
+            if self.plant.narx
+            else None,
         )
         return way / self.reading.span, guard
 

@@ -209,4 +209,4 @@ def test_it_runs_on_an_uno(tmp_path):
     output = subprocess.check_output([tmp_path / "uno", *millivolts.split()], input=image)
     lines = output.decode().splitlines()
     assert [line for line in lines if "flags:" not in line] == ["102", FAULT, "0", "102", "0"]
-    assert "reference:120.00,measurement:2.35,command:39.980,flags:4" in lines
+    assert "reference:120.00,measurement:2.35,command:39.980,flags:12" in lines

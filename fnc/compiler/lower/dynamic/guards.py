@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from math import ceil, floor, isfinite
 
 from fnc.base.names import identifier
-from fnc.compiler.ir.expressions import Condition, Expr, Ref, distance, select
+from fnc.compiler.ir.expressions import Condition, Expr, Ref, distance, minimum, select
 from fnc.compiler.ir.program import Program
 from fnc.compiler.lower.context import Context, Delivered, flag
 from fnc.compiler.lower.dynamic.arithmetic import Arithmetic
@@ -38,8 +38,13 @@ class Guards:
     def watch(self, guard: Guard, reading: Quantity, command: Delivered) -> None:
         b, port, stem = self.b, reading.port, identifier(f"{guard.limit} {guard.command}")
         assert port
-        samples, band = guard.samples(self.wiring.model.period), guard.band / abs(port.scale)
-        count = self._field(f"{stem}_still", (0, samples), "steps at that limit with no movement")
+        period, band = self.wiring.model.period, guard.band / abs(port.scale)
+        samples, longest = guard.samples(period), guard.samples(period, is_outside=True)
+        wait: Expr | int = samples
+        if longest > samples:
+            end = reading.low if self._rises(guard, reading) else reading.high
+            wait = select(reading.code.equals(end), longest, samples)
+        count = self._field(f"{stem}_still", (0, longest), "steps at that limit with no movement")
         anchor = self._field(f"{stem}_from", port.limits, f"where {guard.reading} then stood")
         has_moved = self._field(f"{stem}_moved", (0, 255), "whether it had moved at that limit")
         b.comment(
@@ -48,13 +53,13 @@ class Guards:
         )
         with b.when(self._is_saturated(guard, command)):
             was = b.let("still_for", count)
-            with b.when(was.equals(0) | (distance(reading.code, anchor) > floor(band))):
+            with b.when(was.equals(0) | (distance(reading.code, anchor) > floor(min(band, 2**32)))):
                 b.set(has_moved, select(was.equals(0), 0, 1))
                 b.set(anchor, reading.code)
                 b.set(count, 1)
             with b.otherwise():
-                with b.when(was < samples):
-                    b.set(count, was + 1)
+                with b.when(was < wait):
+                    b.set(count, minimum(was + 1, longest))
                 with b.otherwise(), b.when(self._falls_short(guard, reading, has_moved)):
                     b.set(self.latch, 1)
         with b.otherwise():
@@ -75,9 +80,13 @@ class Guards:
             limit = self.math.to(self.values[moving], format, port.codes).code
         return command.code >= limit - near if is_top else command.code <= limit + near
 
+    def _rises(self, guard: Guard, reading: Quantity) -> bool:
+        """Whether the reading's code should."""
+        return (guard.zones(False)[0] > 0) == (reading.format.scale > 0)
+
     def _falls_short(self, guard: Guard, reading: Quantity, has_moved: Ref) -> Condition:
-        sign, *levels = guard.zones(self.wiring.moving_limit(guard) is not None)
-        rises = (sign > 0) == (reading.format.scale > 0)
+        _, *levels = guard.zones(self.wiring.moving_limit(guard) is not None)
+        rises = self._rises(guard, reading)
 
         def edge(level: float) -> int:
             code = (

@@ -1,0 +1,1 @@
+from tests.commissioning.support import uno  # noqa: F401
