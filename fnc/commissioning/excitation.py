@@ -21,8 +21,8 @@ _FEWEST_ROUNDS, _MOST_ROUNDS, _FEWEST_SAMPLES = 4, 16, 400
 _INFORMATION = 300  # signal over noise, times the root of the samples: a gain is then good to 1%
 _REST, _LONGEST_REST, _LONGEST_STEP = 24, 2000, 20_000  # samples
 _DEVIATIONS, _FAINTEST = 6, 0.003  # a response: of the noise, and at least this of the window
-_SETTLED = 0.05  # of a response: what its last two quarters may differ by
-_NEAR = 0.85  # of the way from rest to the window's edge: there the experiment turns back
+_SETTLED = 0.06  # of a response: what its last two quarters may differ by
+_FAR, _NEAR = 0.5, 0.85  # of the way from rest to the window's edge: where a reading turns back
 _UNANSWERED = 5  # moves
 _ROOM = 2**12  # rows that are added to the history at a time
 
@@ -64,7 +64,7 @@ class Excitation:
         self.ratio = 0.0  # of signal to noise, in the weakest reading that responds
         self._random = np.random.default_rng(seed)
         self._history, self._count = np.empty((_ROOM, len(readings))), 0
-        self._noise = self._faintest = self._start = np.zeros(len(readings))
+        self._noise = self._faintest = self._start = self._overrun = np.zeros(len(readings))
         self._starts: list[int] = []  # of the random moves
         self._steps = self._experiment()
 
@@ -75,6 +75,12 @@ class Excitation:
     @property
     def time_constant(self) -> int:
         return max(each.time_constant for each in self.responses)
+
+    @property
+    def _foresight(self) -> float:
+        """The samples for which a reading goes on, once it should turn. It slows down by itself."""
+        dead_time, lag = max(each.dead_time for each in self.responses), self.time_constant
+        return 1.5 * dead_time + min(self.lead + 0.15 * lag, 1.5 * lag)
 
     def observe(self, readings: Sequence[float]) -> None:
         """The next sample. Raises VerificationError if the plant does not respond."""
@@ -137,12 +143,18 @@ class Excitation:
                 "power; if the plant is slower than that, raise response_s under [record]"
             )
         dead_time = self._count - 1 - began
-        while self._count - began < _LONGEST_STEP and self._edge(1.5 * dead_time) is None:
+        while self._count - began < _LONGEST_STEP:
+            if self._edge(1.5 * dead_time + self.lead) is not None:
+                end = self._now(self.rest)
+                while self._count <= end:  # until then it is still the step's response
+                    yield
+                break
             yield
             if (age := self._count - began - dead_time) >= 8 and not age % (1 + age // 32):
                 before, after = _late_means(self.y[began + dead_time :])
-                still = _SETTLED * np.abs(after - base) + self._noise / age**0.5
-                if (np.abs(after - before) <= still).all():
+                main = np.argmax(np.abs(after - base) / self._faintest)
+                doubt = 2 * self._noise * (8 / age) ** 0.5  # of the gap between two such means
+                if (np.abs(after - before) + doubt <= _SETTLED * np.abs(after - base))[main]:
                     break
         course = self.y[began:] - base
         change = course[-1 - len(course) // 16 :].mean(axis=0)
@@ -151,8 +163,14 @@ class Excitation:
         gains = np.where(np.abs(change) > self._faintest / 2, change, 0) / (
             levels[k] - self.rest[k]
         )
+        # A move may come at the worst moment, and acts for this long before it can be undone.
+        blind = dead_time + self.lead + 1
+        pushed = np.abs(course - np.pad(course, ((blind, 0), (0, 0)))[:-blind]).max(axis=0)
+        self._overrun = self._overrun + pushed * np.ptp(self.limits[k]) / abs(
+            levels[k] - self.rest[k]
+        )
         self.responses.append(Response(gains, dead_time, max(rise, 2)))
-        if (edge := self._edge(1.5 * dead_time)) is not None:
+        if (edge := self._edge(self._foresight)) is not None:
             yield from self._turn_back(edge)
 
     def _far_limit(self, k: int) -> float:
@@ -178,7 +196,7 @@ class Excitation:
                 edge = None
                 while edge is None and self._count - 1 + self.lead < end:
                     yield
-                    edge = self._edge(1.5 * dead_time + 0.15 * self.time_constant)
+                    edge = self._edge(self._foresight)
                 self._require_response(dead_time)
                 so_far = self._share(self.move_count / len(_LEVELS))
                 self.share = 1.0 if self.is_good else min(so_far, 0.99)
@@ -189,10 +207,12 @@ class Excitation:
 
     def _edge(self, foresight: float) -> Floats | None:
         """If a reading is heading out of its window: 1 for each that must fall, and -1 to rise."""
-        back = min(max(ceil(foresight / 2), 3), self._count - 1)
+        back = min(max(ceil(foresight / 4), 3), self._count - 1)
         slope = (self.y[-1] - self.y[-1 - back]) / back
-        coming = self.y[-1] + slope * (foresight + self.lead)
-        low, high = self._start + _NEAR * (self.windows.T - self._start)
+        coming = self.y[-1] + slope * foresight
+        room = self.windows.T - self._start
+        shares = np.clip(1 - self._overrun / np.maximum(np.abs(room), self._faintest), _FAR, _NEAR)
+        low, high = self._start + shares * room
         ways = 1.0 * ((coming > high) & (slope > 0)) - ((coming < low) & (slope < 0))
         return ways if ways.any() else None
 

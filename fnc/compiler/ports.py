@@ -120,6 +120,8 @@ class Port(Schema):
 
     def plain_value(self, code: int) -> float:
         """Without the rounding that would leave "off" slightly on."""
+        if self.safe is not None and not self.codes[0] <= code <= self.codes[1]:
+            return self.safe  # which is all that a code outside the range can mean
         return without_noise(float(self.value(code)), self.max - self.min)
 
     def meaning(self, codes: ArrayLike) -> Floats:

@@ -125,7 +125,10 @@ def _of_limits(editor: Editor, wiring: Wiring) -> Iterator[Offer]:
         ends = wiring.extents[name]
         for is_upper, word in ((True, "max"), (False, "min")):
             apply = partial(_set_limit, editor, name, is_upper)
-            yield Offer(f"{name}.{word}", ends[is_upper], apply, ends, units.get(name, ""))
+            offer = Offer(f"{name}.{word}", ends[is_upper], apply, ends, units.get(name, ""))
+            yield offer
+            if [*units] == [name]:
+                yield offer._replace(name=word, number=offer.name)
 
 
 def _set_limit(editor: Editor, name: str, is_upper: bool, knob: Knob) -> None:

@@ -11,6 +11,14 @@
 #include <math.h>
 #include <stdint.h>
 #include <string.h>
+#if defined(__AVR__)
+#include <avr/pgmspace.h>
+#define FNC_IN_FLASH PROGMEM
+#define FNC_READ(cell) pgm_read_dword(&(cell))
+#else
+#define FNC_IN_FLASH
+#define FNC_READ(cell) (cell)
+#endif
 #if defined(FNC_SIMULATED)
 #include <avr/sleep.h>
 #endif
@@ -25,8 +33,8 @@ struct Label {
   uint8_t decimals;
 };
 
-// SIGNALS numbers make a sample, and a request has at most REQUEST_WORDS.
-template <uint8_t SIGNALS, uint8_t REQUEST_WORDS> class Link {
+// SIGNALS numbers make a sample, a request has at most REQUEST_WORDS, and QUEUE frames can wait.
+template <uint8_t SIGNALS, uint8_t REQUEST_WORDS, uint8_t QUEUE> class Link {
 public:
   Link(uint32_t model, const Label *labels) : model(model), labels(labels) {}
 
@@ -39,7 +47,8 @@ public:
     if (heard && (uint32_t)(now - heardTime) >= SILENCE_MICROS) {
       heard = false;
     }
-    for (uint8_t i = 0; i < BURST && !isIdle() && Serial.availableForWrite() >= 2; i++) {
+    const bool hasRoom = !isIdle() && Serial.availableForWrite() >= 2 * BURST; // if all are escaped
+    for (uint8_t i = 0; hasRoom && i < BURST && !isIdle(); i++) {
       sendByte();
     }
     for (uint8_t i = 0; i < BURST && Serial.available() > 0; i++) {
@@ -96,7 +105,7 @@ public:
   }
 
 private:
-  enum { HEAD = 8, CHECKSUM = 4, QUEUE = 4, BURST = 2, ANSWER = 0x80 };
+  enum { HEAD = 8, CHECKSUM = 4, BURST = 4, ANSWER = 0x80 };
   enum { END = 0xC0, ESCAPE = 0xDB, ESCAPED_END = 0xDC, ESCAPED_ESCAPE = 0xDD };
   static const uint32_t SILENCE_MICROS = 1000000, LINE_MICROS = 50000;
   static const uint32_t FRESH = 0xFFFFFFFF, SOUND = 0xDEBB20E3; // a CRC, before and after a frame
@@ -107,16 +116,17 @@ private:
     bool isText;
   };
 
+  // What each value of a byte's low half does to the sum, and then each of its high half.
   static uint32_t crc(uint32_t sum, uint8_t next) {
-    sum ^= next;
-    for (uint8_t i = 0; i < 8; i++) {
-      const bool isOdd = sum & 1;
-      sum >>= 1;
-      if (isOdd) {
-        sum ^= 0xEDB88320;
-      }
-    }
-    return sum;
+    static const uint32_t EFFECTS[32] FNC_IN_FLASH = {
+      0x00000000, 0x77073096, 0xEE0E612C, 0x990951BA, 0x076DC419, 0x706AF48F, 0xE963A535,
+      0x9E6495A3, 0x0EDB8832, 0x79DCB8A4, 0xE0D5E91E, 0x97D2D988, 0x09B64C2B, 0x7EB17CBD,
+      0xE7B82D07, 0x90BF1D91, 0x00000000, 0x1DB71064, 0x3B6E20C8, 0x26D930AC, 0x76DC4190,
+      0x6B6B51F4, 0x4DB26158, 0x5005713C, 0xEDB88320, 0xF00F9344, 0xD6D6A3E8, 0xCB61B38C,
+      0x9B64C2B0, 0x86D3D2D4, 0xA00AE278, 0xBDBDF21C,
+    };
+    const uint8_t mixed = (uint8_t)sum ^ next, low = mixed & 15, high = 16 + (mixed >> 4);
+    return (sum >> 8) ^ FNC_READ(EFFECTS[low]) ^ FNC_READ(EFFECTS[high]);
   }
 
   bool receiveByte(uint8_t next) {

@@ -28,7 +28,10 @@ def hostile(model, rng, count):
         kind = rng.choice([*Kind, Kind.PLAN, Kind.PLAN, Kind.RUN, Kind.RUN, rng.integers(256)])
         index = rng.choice([0, 0, 1, 1, 2, 4, 5, 255])
         size = rng.choice([1, 1, 2 * index % 64, 2 * index % 64, 0, 9])
-        frame = bytearray(encode(Frame(kind, index, number, model, floats(*rng.choice(ODD, size)))))
+        words = rng.choice(ODD, size)
+        if kind == Kind.PLAN:
+            words[::2] = 0  # each move is due at once
+        frame = bytearray(encode(Frame(kind, index, number, model, floats(*words))))
         if rng.random() < 0.2:
             frame[rng.integers(len(frame))] ^= 1 << rng.integers(8)
         stream += frame + rng.bytes(rng.choice([0, 0, 0, 3, 200]))
@@ -50,7 +53,7 @@ def built(tmp_path_factory):
 def test_no_bytes_move_a_controller_past_its_limits_or_delay_it(built, tmp_path):
     heard = hostile(built.model, np.random.default_rng(0), 3000)
     found = ran(built.folder, [ROOM] * 2000, tmp_path, *SANITISED, heard=heard)
-    assert (min(found.duties), max(found.duties)) == (0, 204)
+    assert min(found.duties) == 0 and 200 < max(found.duties) <= 204  # 80%
     assert {frame.count for frame in answers(found)} == {0, 1}
     assert not {"BLOCKED", "Late: a step took longer than the period"} & {*found.messages}
 

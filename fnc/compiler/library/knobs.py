@@ -22,7 +22,7 @@ def model_hash(model: Model) -> int:
 
 def knob_views(model: Model, source: Source) -> list[dict[str, Any]]:
     knobs = knobs_of(model)
-    macros = (name.upper() for name in identifiers((knob.name for knob in knobs), "value"))
+    macros = (name.upper() for name in identifiers(f"knob {knob.name}" for knob in knobs))
     return [
         dict(knob, steps=knob.steps, macro=macro, field=field["name"], ctype=field["ctype"])
         for knob, macro, field in zip(knobs, macros, source.fields("state"), strict=False)

@@ -94,4 +94,4 @@ class Watch:
         sign, stalled, reached = self.guard.zones(self.is_trimmed)
         edge = stalled if self.has_moved else reached
         samples = self.guard.samples(self.period, reading == self.ends[sign < 0])
-        return self.still_for > samples and sign * reading < sign * edge
+        return self.still_for > samples and bool(sign * reading < sign * edge)

@@ -35,6 +35,7 @@ from fnc.models.dynamic.controller import Command
 from fnc.models.dynamic.wiring import AFTER_START, FADE_BITS, RUNNING, Wiring
 
 _WIDER = 2**12  # codes of a 32-bit output for each of a 16-bit one
+_NEAR_BITS = 16  # an integrator has rounded the same limit to its own format
 
 
 def lower_dynamic(
@@ -223,7 +224,8 @@ class _Diagram:
         least, most, origins = self.memory.moving_limits(name, value)
         code = self.b.let(f"{identifier(name)}_within", clamp(value.code, least, most))
         if name in self.now:
-            with self.b.when(code.equals(least) | code.equals(most)):
+            near = value.steps >> _NEAR_BITS
+            with self.b.when((code <= least + near) | (code >= most - near)):
                 self.context.raise_flag(OUTPUT_SATURATED)
         self.values[name] = replace(value, code=code, origin=Choice([value.origin, *origins]))
 
