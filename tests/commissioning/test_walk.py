@@ -13,8 +13,11 @@ from fnc.commissioning.session import Kind, floats
 from fnc.data import read_table
 from fnc.plants import respond
 from fnc.project import read_project
+from fnc.verification.deployment.simulators import as_simulated, simulated_board
 from tests.cli.support import run
 from tests.commissioning.support import HEATER, PID, project
+from tests.compiler.support import target
+from tests.support import tool
 
 pytestmark = pytest.mark.usefixtures("uno")
 
@@ -210,3 +213,12 @@ def test_the_window_plots_and_its_controls_give_orders(trimmed):
         assert reference.get_ydata()[-1] == window.sliders["reference"].val
         assert measurement.get_ydata().max() > 148 and "halted" in window.figure.axes[0].get_title()
         window.close()
+
+
+def test_it_uploads_through_a_serial_port_and_refuses_another_sketch(trimmed, tmp_path):
+    tool("avrdude")
+    with simulated_board(as_simulated(target("uno"))) as port:
+        result = fnc.monitor(trimmed, port=port, upload=True, target="uno", do="kp=2", duration_s=2)
+        assert result.ok and result.calibration["kp"] == 2 and len(result.columns["time_s"])
+        with pytest.raises(fnc.VerificationError, match="holds another sketch"):
+            fnc.record(trimmed, port=port, flash=False, to=tmp_path / "log.csv")
