@@ -24,6 +24,7 @@ from fnc.verification.toolchain.boards import (
 
 _BUILT_IN = DATA_ROOT / "targets"
 ANY_ARDUINO = "arduino"  # a board to which the user uploads a sketch by hand
+_ESP32_HINT = " Any other ESP32 is deployed to by its Arduino name, such as esp32:esp32:esp32"
 _FILE = "target.toml"
 _BOARD_SOURCE = "board.c"
 _IMAGES = {"uf2": "rp2040", "rp2040js": "rp2040", "esptool": "esp32c3"}  # what each takes
@@ -128,7 +129,10 @@ def find_target(name: str | Path) -> Target:
             f"'{name}' names a board for a sketch, which only runs on the board itself. Here, "
             "name a target with a like core, or host: see 'fnc targets'"
         )
-    raise InputError(f"there is no target or target folder '{name}': {suggest(str(name), names)}")
+    raise InputError(
+        f"there is no target or target folder '{name}': {suggest(str(name), names)}"
+        + (_ESP32_HINT if str(name).startswith("esp") else "")
+    )
 
 
 def is_sketch_name(name: str) -> bool:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 
 from fnc.base.errors import MissingToolError
@@ -192,10 +193,13 @@ def find_program(tool: Tool) -> Path | None:
 
 def _programs(tool: Tool) -> Iterator[Path]:
     """Those on PATH, and then those that came with the Arduino IDE or PlatformIO."""
-    for folder in (None, *install_folders(tool.name)):
-        for name in (tool.name, *tool.other_names):
-            if found := shutil.which(name, path=folder):
-                yield Path(found).absolute()
+    # Not shutil.which, which on Windows looks in the current folder first.
+    suffix = ".exe" if sys.platform == "win32" else ""
+    for folders in (list(filter(None, os.get_exec_path())), list(install_folders(tool.name))):
+        for name, folder in product((tool.name, *tool.other_names), folders):
+            program = Path(folder, name + suffix)
+            if os.access(program, os.X_OK) and program.is_file():
+                yield program.absolute()
 
 
 def version_of(program: Path) -> str | None:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from fnc.verification.deployment.simulators import pty
 from fnc.verification.toolchain import find_target, missing_tool
-from fnc.verification.toolchain.tools import QEMU, find_bootloaders
+from fnc.verification.toolchain.tools import QEMU, find_bootloaders, find_rp2040js
 from tests.support import tool, unavailable
 
 
@@ -16,6 +16,9 @@ def board(name):
         unavailable(str(error))
     if target.simulator.program == "qemu":
         tool(QEMU[target.processor.architecture].name)
+    elif target.simulator.program == "rp2040js":
+        if not find_rp2040js():
+            unavailable("rp2040js is not installed: see .ci/run")
     elif tool("avrdude") and not find_bootloaders():
         unavailable("arduino-core-avr is not installed")
     return target

@@ -43,17 +43,19 @@ BOARDS = [
         ("nucleo-f103rb", "gcc", "hold"),
         ("microbit", "zig", "fan"),
         ("hifive1-revb", "zig", "hold"),
+        ("bluepill", "gcc", "pid"),
+        ("pico", "zig", "pid"),
     ],
 )
 def test_the_firmware_boots_and_gives_the_references_bits(name, compiler, model, monkeypatch):
     monkeypatch.setenv("FNC_COMPILER", compiler)
-    is_avr = board(name).processor.architecture == "avr"
+    is_timed = board(name).simulator.program != "qemu"
     run, answers = Link.run, []
     monkeypatch.setattr(Link, "run", lambda *given: answers.append(run(*given)) or answers[-1])
     result = fnc.deploy(sample(model), target=name, simulate=True, vectors=100)
     assert len({time for _, times in answers for time in times}) > 1  # the stopwatch runs
     assert (result.verified, result.vectors, result.mismatches) == (True, 100, 0)
-    assert (result.cycles is not None) == is_avr
+    assert (result.cycles is not None) == is_timed
     assert 30 < result.stack_bytes < 400
     assert f"on a simulated {name}, not a board" in str(result)
 
@@ -150,13 +152,14 @@ def test_a_dry_run_builds_what_binutils_would(name, deploy, tmp_path, monkeypatc
     status, out, _ = deploy(copy_of("pid", tmp_path), name, "--dry-run", "--json")
     report = json.loads(out)
     assert (status, report["verified"], report["mismatches"]) == (0, False, None)
-    elf, hexadecimal, binary = map(Path, report["files"])
+    elf, hexadecimal, binary, *for_rom = map(Path, report["files"])
     text, data, bss = map(int, subprocess.check_output([size, elf]).splitlines()[1].split()[:3])
     assert (report["flash_bytes"], report["static_ram_bytes"]) == (text + data, data + bss)
     for source in ([elf], ["-I", "ihex", hexadecimal]):
         subprocess.run([objcopy, "-O", "binary", *source, tmp_path / "theirs"], check=True)
         assert (tmp_path / "theirs").read_bytes() == binary.read_bytes()
-    assert hexadecimal.name in " ".join(report["flash_command"])
+    flashed = for_rom[0] if for_rom else binary if name == "bluepill" else hexadecimal
+    assert flashed.name in " ".join(report["flash_command"])
 
 
 def test_the_printed_command_flashes_a_board(deploy, tmp_path):
