@@ -9,7 +9,7 @@ from collections.abc import Set
 from pathlib import Path
 
 from serial import Serial, SerialException
-from serial.tools.list_ports import comports
+from serial.tools.list_ports_common import ListPortInfo
 
 from fnc.base.errors import InputError
 
@@ -65,6 +65,14 @@ def _error_number(error: Exception) -> int:
         return getattr(error, "errno", None) or 0
     number = int(found[1]) if (found := re.search(r": \w+Error\((\d+), ", str(error))) else 0
     return errno.EBUSY if number == errno.EACCES else number
+
+
+def comports() -> list[ListPortInfo]:
+    try:
+        from serial.tools import list_ports
+    except AttributeError:  # Wine lacks a call that it needs
+        return []
+    return list(list_ports.comports())
 
 
 def known_ports() -> str:
