@@ -85,7 +85,9 @@ static void hand_over(uint32_t pipe, uint32_t length)
 
     usb.is_data1 ^= 1UL << pipe;
     BUFFER_CONTROL(pipe) = control;
-    __asm__ volatile(".rept 12\n\tnop\n\t.endr" ::: "memory");
+    for (uint32_t count = 0; count < 12; count++) {
+        __asm__ volatile("nop");
+    }
     BUFFER_CONTROL(pipe) = control | BUFFER_AVAILABLE;
 }
 

@@ -55,11 +55,12 @@ class SketchBench(BaseBench):
         macros = link_macros(self.layout) | {"SKETCH": "1"}
         settings = "".join(f"#define {key} {value}\n" for key, value in macros.items())
         context = {"name": self.library.name, "version": __version__, "baud": _BAUD}
+        link = (SOURCES / "link.c").read_text("utf-8")
+        for header in (SOURCES / "board.h", HARNESS / "harness.h"):  # a core may have its own
+            link = link.replace(f'#include "{header.name}"\n', header.read_text("utf-8"))
         texts = {
             f"{self._sketch}.ino": render("firmware/sketch.ino.j2", **context),
-            "link.c": f"{settings}\n{(SOURCES / 'link.c').read_text('utf-8')}",
-            "board.h": (SOURCES / "board.h").read_text("utf-8"),
-            "harness.h": (HARNESS / "harness.h").read_text("utf-8"),
+            "link.c": f"{settings}\n{link}",
             "src/test-driver.c": timed_driver(
                 self.job, self.header
             ),  # no library can have this name

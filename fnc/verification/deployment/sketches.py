@@ -17,6 +17,7 @@ from typing import ClassVar
 from pydantic import ValidationError
 
 from fnc.base.errors import InputError, MissingToolError, VerificationError, quoted
+from fnc.base.notes import tell
 from fnc.verification.deployment.firmware import Built
 from fnc.verification.deployment.flashing import flash, flash_command, last_lines
 from fnc.verification.toolchain import Target, all_targets, find_target
@@ -214,6 +215,7 @@ def built_sketch(
         for number, library in enumerate(libraries):
             _copy_library(library, folder / "lib" / f"library{number}")
         built = kind(program, board, folder, sketch.name)
+        tell([f"building {sketch.name} for {board.name} with {kind.tool.name}"])
         built.build()
         yield built
 

@@ -57,7 +57,8 @@ def call_time(target: Target, count: Count | None) -> CallTime | None:
             assumed.append("the test firmware's clock, as the flash's speed is not known above it")
         if count.basis != "measured on the chip":
             assumed.append("with no flash wait states")
-            assumed += [_SERIAL_FLASH] if target.cached_flash else []
+        if target.cached_flash:
+            assumed.append(_SERIAL_FLASH)
     seconds = count.figure * (1 + waits) / clock
     counted = f"{count.figure:,} {count.unit} ({count.basis})"
     took = f"{counted}, which is {duration(seconds)} at {clock / 1e6:g} MHz"
