@@ -49,8 +49,8 @@ enum {
     SET_LINE_STATE = 0x2221
 };
 
-/* Raspberry Pi's numbers for a Pico's plain serial port. */
-static const uint8_t device[] = {18, 1, 0, 2, 2, 0, 0, PACKET, 0x8A, 0x2E, 0x0A, 0, 0, 1, 0, 1, 1, 1};
+/* Raspberry Pi's numbers for a Pico's plain serial port. Class 2, subclass 2 needs no driver. */
+static const uint8_t device[] = {18, 1, 0, 2, 2, 2, 0, PACKET, 0x8A, 0x2E, 0x0A, 0, 0, 1, 0, 1, 1, 1};
 static const uint8_t configuration[] = {
     9, 2, 67, 0, 2, 1, 0, 0x80, 50,     /* two interfaces, 100 mA */
     9, 4, 0, 0, 1, 2, 2, 0, 0,          /* the first controls the line */

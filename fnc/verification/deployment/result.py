@@ -101,12 +101,11 @@ class Deployment(Result):
     def _run_lines(self) -> Lines:
         repeats = f"; {self.repeats:,} requests were sent again" if self.repeats else ""
         place = f"a simulated {self.target}, not a board" if self.simulated else self.target
+        stack = []
+        if self.stack_bytes:
+            stack = [("Stack", f"{self.stack_bytes:,} bytes, measured on the chip")]
         return [
-            *(
-                [("Stack", f"{self.stack_bytes:,} bytes, measured on the chip")]
-                if self.stack_bytes
-                else []
-            ),
+            *stack,
             ("Vectors", f"{self.vectors:,} (sampled) in {self.link_seconds:.1f} s{repeats}"),
             *(
                 ("Closed loop", f"{name}: {len(t.output):,} of them, IAE {t.metrics.iae:.4g}")

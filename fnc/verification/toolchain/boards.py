@@ -69,7 +69,7 @@ class Arduino(Schema):
     """What arduino-cli and PlatformIO call the board."""
 
     fqbn: str | None = Field(None, pattern=r"^\w[\w.-]*(:[\w.-]+){2}(:[\w.=,-]+)?$")
-    platformio: str | None = Field(None, pattern=r"^\w[\w.+-]*$")
+    platformio: str | None = Field(None, pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]*$")
 
 
 class _Simulator(Schema):

@@ -204,9 +204,9 @@ def _programs(tool: Tool) -> Iterator[Path]:
 
 def version_of(program: Path) -> str | None:
     """avrdude has no --version, but ends its usage with one."""
-    options = {"avrdude": "-?", "stm32flash": "-h", "esptool": "version", "arduino-cli": "version"}
+    options = {"avrdude": "-?", "esptool": "version", "arduino-cli": "version"}
     output = _output(program, options.get(program.stem, "--version")) or ""
-    match = re.search(r"(?:^|[Vv]ersion:? |Debugger |flash | v)(\d+\.[\d.]+)", output)
+    match = re.search(r"(?:^|[Vv]ersion:? |Debugger | v)(\d+\.[\d.]+)", output)
     return match[1] if match else None
 
 

@@ -173,8 +173,12 @@ def test_the_printed_command_flashes_a_board(deploy, tmp_path):
         assert fnc.deploy(folder, target="nano", port=port, flash=False, vectors=10).verified
 
 
-@pytest.mark.parametrize("name", ["nucleo-f103rb", "nucleo-f401re", "hifive1-revb"])
+@pytest.mark.parametrize("name", ["nucleo-f103rb", "nucleo-f401re", "hifive1-revb", "ST-LINK"])
 def test_openocd_accepts_the_command_up_to_where_it_would_look_for_a_probe(name, tmp_path):
+    if name == "ST-LINK":  # the manual's Blue Pill
+        page = (ROOT / "docs/boards.md").read_text("utf-8")
+        (tmp_path / "target.toml").write_text(page.split("stlink/target.toml")[1].split("```")[0])
+        name = tmp_path
     stop = "proc init {} {echo {would open the probe}; exit}"
     command = [tool("openocd"), "-c", stop, *flash_command(find_target(name), "x", None, "123")[1:]]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)

@@ -142,6 +142,8 @@ def test_a_users_core_runs(tmp_path, job_of):
         (BOARD + '[flash]\ntool = "openocd"\nscripts = ["board/../../x.cfg"]', "scripts"),
         (BOARD + '[flash]\ntool = "pyocd"\nchip = "--script"', "chip"),
         (BOARD + '[flash]\ntool = "avrdude"\nprogrammer = "x"\nbaud = 1', "not for the arch"),
+        (BOARD + '[flash]\ntool = "uf2"\nboard_id = "x"', 'uf2 needs image = "rp2040"'),
+        (BOARD + '[arduino]\nfqbn = "--help"', "fqbn"),
         (BOARD + '[simulator]\nprogram = "qemu"\nmachine = "virt,dumpdtb=x"', "machine"),
     ],
 )
