@@ -11,6 +11,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -33,6 +34,7 @@ from fnc.verification.toolchain.tools import (
     find_program,
 )
 
+_copy_tree = partial(shutil.copytree, copy_function=shutil.copyfile)  # with no read-only modes
 _SECONDS = 1800  # only a backstop: PlatformIO's first build for a board fetches its compiler
 _OF_A_LIBRARY = ("src", "library.properties", "library.json")
 _PLATFORMIO_PREFIX = "platformio:"
@@ -210,7 +212,7 @@ def built_sketch(
         missing = kinds[0].tool.missing(needs) if kinds else f"{needs} is up to you"
         raise MissingToolError(f"{missing}\nBy hand: {by_hand(sketch, libraries, board)}")
     with scratch_folder() as folder:
-        shutil.copytree(sketch, folder / "sketch" / sketch.name)
+        _copy_tree(sketch, folder / "sketch" / sketch.name)
         (folder / "lib").mkdir()
         for number, library in enumerate(libraries):
             _copy_library(library, folder / "lib" / f"library{number}")
@@ -224,4 +226,4 @@ def _copy_library(library: Path, copy: Path) -> None:
     def others(folder: str, names: list[str]) -> list[str]:
         return [name for name in names if Path(folder) == library and name not in _OF_A_LIBRARY]
 
-    shutil.copytree(library, copy, ignore=others)
+    _copy_tree(library, copy, ignore=others)
