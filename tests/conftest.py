@@ -1,3 +1,4 @@
+import sys
 from inspect import signature
 
 import pytest
@@ -8,6 +9,10 @@ from tests.slow import is_slow
 
 settings.register_profile("fnc", derandomize=True, deadline=None, database=None)
 settings.load_profile("fnc")
+
+if sys.platform == "win32":  # these need resource limits or named pipes
+    _LIMITS = ("interruptions", "large_models", "refusals")
+    collect_ignore = [*(f"cli/limits/test_{name}.py" for name in _LIMITS), "formats/test_saving.py"]
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m reads the marks

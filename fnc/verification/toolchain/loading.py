@@ -18,9 +18,10 @@ def load(job: Job, target: Target, must_run: bool = True) -> Iterator[Machine]:
 
     Unless it `must_run`, AVR code needs no simavr: see the machine's `runs`.
     """
+    program = choose_compiler(target)
     simavr = require_simulator(target, must_run)
     with scratch_folder() as folder:
-        compiler = Compiler(choose_compiler(target), target, folder)
+        compiler = Compiler(program, target, folder)
         machine: Machine
         if target.processor.architecture == "avr":
             from fnc.verification.toolchain.avr import AvrMachine
