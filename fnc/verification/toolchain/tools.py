@@ -195,9 +195,10 @@ def _programs(tool: Tool) -> Iterator[Path]:
     """Those on PATH, and then those that came with the Arduino IDE or PlatformIO."""
     # Not shutil.which, which on Windows looks in the current folder first.
     suffix = ".exe" if sys.platform == "win32" else ""
-    for folders in (list(filter(None, os.get_exec_path())), list(install_folders(tool.name))):
+    on_path = [Path(folder) for folder in os.get_exec_path() if folder]
+    for folders in (on_path, list(install_folders(tool.name))):
         for name, folder in product((tool.name, *tool.other_names), folders):
-            program = Path(folder, name + suffix)
+            program = folder / (name + suffix)
             if os.access(program, os.X_OK) and program.is_file():
                 yield program.absolute()
 

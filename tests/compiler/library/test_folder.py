@@ -70,7 +70,7 @@ def test_names_stay_text(tmp_path):
 
 def test_a_readme_of_the_users_is_not_replaced(tmp_path):
     (tmp_path / "README.md").write_text("mine")
-    (tmp_path / "fan.fll").write_text(FAN)
+    (tmp_path / "fan.fll").write_bytes(FAN.encode())
     with pytest.raises(fnc.InputError, match=r"README\.md: fnc did not write"):
         fnc.generate(tmp_path / "fan.fll", tmp_path)
     assert contents(tmp_path) == {"README.md": b"mine", "fan.fll": FAN.encode()}
@@ -102,11 +102,12 @@ def test_added_files_last_until_the_folder_is_generated_again(tmp_path):
 def test_an_edited_listing_is_kept(tmp_path):
     folder = copy_of("fan", tmp_path)
     edited = (folder / "fnc.json").read_text().replace('"name": "fan"', '"name":  "fan"')
-    (folder / "fnc.json").write_text(edited)
+    (folder / "fnc.json").write_bytes(edited.encode())
     fnc.generate(sample("fan").with_suffix(".fll"), folder)
     assert contents(folder / "edited") == {"fnc.json.old": edited.encode()}
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such modes")
 def test_links_and_modes_stay(tmp_path):
     folder, model = copy_of("fan", tmp_path), sample("fan").with_suffix(".fll")
     for path in ("README.md", "src/fan.c"):
