@@ -11,12 +11,14 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
 from pydantic import ValidationError
 
 from fnc.base.errors import InputError, MissingToolError, VerificationError, quoted
+from fnc.base.notes import tell
 from fnc.verification.deployment.firmware import Built
 from fnc.verification.deployment.flashing import flash, flash_command, last_lines
 from fnc.verification.toolchain import Target, all_targets, find_target
@@ -32,6 +34,7 @@ from fnc.verification.toolchain.tools import (
     find_program,
 )
 
+_copy_tree = partial(shutil.copytree, copy_function=shutil.copyfile)  # with no read-only modes
 _SECONDS = 1800  # only a backstop: PlatformIO's first build for a board fetches its compiler
 _OF_A_LIBRARY = ("src", "library.properties", "library.json")
 _PLATFORMIO_PREFIX = "platformio:"
@@ -209,11 +212,12 @@ def built_sketch(
         missing = kinds[0].tool.missing(needs) if kinds else f"{needs} is up to you"
         raise MissingToolError(f"{missing}\nBy hand: {by_hand(sketch, libraries, board)}")
     with scratch_folder() as folder:
-        shutil.copytree(sketch, folder / "sketch" / sketch.name)
+        _copy_tree(sketch, folder / "sketch" / sketch.name)
         (folder / "lib").mkdir()
         for number, library in enumerate(libraries):
             _copy_library(library, folder / "lib" / f"library{number}")
         built = kind(program, board, folder, sketch.name)
+        tell([f"building {sketch.name} for {board.name} with {kind.tool.name}"])
         built.build()
         yield built
 
@@ -222,4 +226,4 @@ def _copy_library(library: Path, copy: Path) -> None:
     def others(folder: str, names: list[str]) -> list[str]:
         return [name for name in names if Path(folder) == library and name not in _OF_A_LIBRARY]
 
-    shutil.copytree(library, copy, ignore=others)
+    _copy_tree(library, copy, ignore=others)
