@@ -237,7 +237,7 @@ def test_the_header_takes_whole_turns_off_an_angle(counts, tmp_path):
 def test_the_c_of_counters_verifies_and_has_no_code_for_a_failed_sensor(tmp_path):
     fnc.generate(servo(**encoder(32)), tmp_path)
     assert fnc.verify(tmp_path, target="host").ok
-    header = (tmp_path / "src/servo.h").read_text()
+    header = (tmp_path / "src/servo_controller.h").read_text()
     assert "NO_READING" not in header and "SERVO_Y_CODE" not in header
     sketch = ran(tmp_path, [0] * 60, tmp_path)
     assert set(sketch.duties) == {128} and "readCounters" in sketch.messages[0]
