@@ -116,7 +116,8 @@ class _Trial:
 
     def _uncertainty(self, noise: float | None) -> float:
         sensor, narx = self.plant.signals.outputs[self.output], self.plant.narx
-        deviation = max(noise or 0.0, sensor.noise, narx.logged.noise if narx else 0.0)
+        logged = narx.logged.noise if narx and len(narx.outputs) == 1 else 0.0
+        deviation = max(noise or 0.0, sensor.noise, logged)
         return max(_DEVIATIONS * deviation, _QUANTA * sensor.quantum)
 
     def _least_favourable(self, held: float, sign: float) -> dict[str, Any]:
