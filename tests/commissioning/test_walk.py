@@ -50,14 +50,14 @@ class Run:
 
 
 def test_it_records_tunes_runs_trims_and_fails_safely(tmp_path):
-    folder = project(tmp_path, HEATER + TUNED)
+    folder = project(tmp_path, HEATER.replace("[0, 90]", "[0, 80]") + TUNED)
     plant = read_project(folder).content.plant
 
     recording = fnc.record(folder, simulate=True)
     time, y, u = read_table(folder / "log.csv").columns(["time_s", "measurement", "command"]).T
     assert recording.ok and recording.good_enough
     np.testing.assert_allclose(time, 0.2 * np.arange(len(time)), atol=1e-9)
-    assert u.min() == 0 and 89.5 < u.max() <= 90 and y.max() < 260
+    assert u.min() == 0 and 79.5 < u.max() <= 80 and y.max() < 260
     assert np.abs(respond(plant, u) - y).max() < 0.25  # half a count: each row is what happened
 
     built = fnc.build(folder, target="uno")
@@ -88,8 +88,8 @@ def test_it_records_tunes_runs_trims_and_fails_safely(tmp_path):
         assert not after(5, "mend")[1].any()  # it holds
         assert abs(after(40, "run")[0][-1] - 200) < 1
 
-        y, u = after(60, "reference=259")  # beyond the 256 that 90% can hold
-        assert not after.monitor.flags & NO_RESPONSE and u[-1] == pytest.approx(90, abs=0.3)
+        y, u = after(60, "reference=240")  # beyond the 230 that 80% can hold
+        assert not after.monitor.flags & NO_RESPONSE and u[-1] == pytest.approx(80, abs=0.3)
 
 
 @pytest.mark.parametrize(
