@@ -72,8 +72,8 @@ def test_it_records_tunes_runs_trims_and_fails_safely(tmp_path):
 
         kicks = []
         for gain in (1, 0.5):
-            before = after(30, f"gain={gain}", "reference=150")[1][-5:].mean()
-            kicks.append(after(0.4, "reference=155")[1].max() - before)
+            before = after(30, f"gain={gain}", "reference=80")[1][-5:].mean()
+            kicks.append(after(0.4, "reference=83")[1].max() - before)
         assert kicks[0] > 3 and 0.35 < kicks[1] / kicks[0] < 0.75
 
         y, u = after(20, "gain=1", "reference=120", "cut")
