@@ -12,6 +12,7 @@ from fnc.api.sources import Centroid, ModelLike, Place, Resolved, resolve
 from fnc.base.defaults import LEVELS, OPTIMISE, TARGET
 from fnc.base.docstrings import described_in
 from fnc.base.errors import InputError, VerificationError
+from fnc.base.filenames import file_names
 from fnc.base.notes import tell
 from fnc.base.schema import checked
 from fnc.compiler.accuracy.forms import Form, usual_form
@@ -20,6 +21,7 @@ from fnc.compiler.library.contents import Library, c_name, checked_name, library
 from fnc.compiler.library.evidence import Evidence
 from fnc.compiler.library.folder import read_folder, write_folder, written_before
 from fnc.compiler.library.manifest import FILE_NAME, Budget
+from fnc.compiler.library.pins import users_wiring
 from fnc.loop.controllers import require_loop
 from fnc.loop.verdict import Verdict, judge_loop
 from fnc.models.checking import findings
@@ -75,20 +77,22 @@ def build(
         written_before(Path(to))  # before any training
     resolved = _with_saved_tuning(resolve(source, centroid))
     chosen = _target(resolved, target)
-    if error := missing_tool(chosen):
+    if error := missing_tool(chosen, must_run=False):
         raise error
     # A trained model's ranges are fnc's own choice, so there is nothing for the user to mend.
     moot = ("leaves_range", "short_of_range") if resolved.source.training else ()
-    found = [f.text(resolved.model) for f in findings(resolved.model) if f.kind not in moot]
+    written = resolved.source.uncalibrated or resolved.model
+    found = [f.text(written) for f in findings(written) if f.kind not in moot]
     tell(found)
     limits = {"max_cost": max_cost, "max_flash": max_flash, "max_microseconds": max_microseconds}
     library, _, verdict = generated(resolved, name, target, tolerance, limits, prove)
     project = resolved.project_folder
-    folder = Path(to) if to else project / "build" if project else Path("build", library.name)
+    stem = file_names(library.name).stem
+    folder = Path(to) if to else project / "build" if project else Path("build", stem)
     written_before(folder)
     with TemporaryDirectory(prefix="fnc-") as scratch:
         write_folder(Path(scratch), library.manifest, library_files(library))
-        verification = verify_library(Path(scratch), library, chosen)
+        verification = verify_library(Path(scratch), library, chosen, must_run=False)
         scores = fit_scores(Path(scratch), library, chosen, resolved.source)
         plant, loop = _loop_plant(resolved), None
         if plant and verdict and verification.ok:
@@ -219,6 +223,7 @@ def generated(
         require_sensing(model)
     name = c_name(resolved.name) if name is None else checked_name(name)
     plant, percent = _loop_plant(resolved), resolved.tolerance(tolerance)
+    wiring = users_wiring((*model.inputs, *model.outputs), resolved.wiring_folder)
     known = [rows.x for rows in (source.training_rows, source.test_rows) if rows]
     data = np.concatenate(known) if known else None
     verdicts: dict[Sized, Verdict] = {}  # the audit needs the loop's inputs too
@@ -238,7 +243,9 @@ def generated(
         form = within_budget(model, percent / 100, budget, chosen, assemble, prove)
     library = assemble(form)
     library = replace(
-        library, manifest=library.manifest.replace(budget=budget, prove=prove or None)
+        library,
+        manifest=library.manifest.replace(budget=budget, prove=prove or None),
+        wiring=wiring,
     )
     return Generated(library, form, verdicts.get(form.sized))
 

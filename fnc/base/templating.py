@@ -7,6 +7,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
+from fnc.base.filenames import file_names
 from fnc.base.files import DATA_ROOT
 
 _ENDS_A_COMMENT = re.compile(r"(?<=\*)(?=/)|(?<=/)(?=[*/])|(?<=\?)(?=\?)")
@@ -39,6 +40,15 @@ def _wrapped(code: str, indent: int = 4) -> str:
     return ("\n" + " " * indent).join([*lines, code])
 
 
+def _single(value: float) -> str:
+    """A C constant of the nearest float. Compilers warn of one that a float cannot hold."""
+    import numpy as np
+
+    most = float(np.finfo(np.float32).max)
+    text = f"{np.float32(min(max(value, -most), most))!s}F"
+    return f"({text})" if text.startswith("-") else text
+
+
 def _depth(code: str) -> int:
     return sum(map(code.count, "([{")) - sum(map(code.count, ")]}"))
 
@@ -54,4 +64,6 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
     )
     environment.filters |= {"comment": _comment, "plain": comment_text, "wrapped": _wrapped}
+    environment.filters["single"] = _single
+    environment.globals["file_names"] = file_names
     return environment

@@ -11,7 +11,9 @@ import numpy as np
 
 from fnc.base.arrays import Bools, Ints
 from fnc.base.defaults import OPTIMISE
+from fnc.base.filenames import names_in
 from fnc.base.templating import render
+from fnc.compiler.accuracy.dynamic.sequences import drawn_knobs
 from fnc.compiler.emit.source import Source
 from fnc.verification.toolchain import Job
 from fnc.verification.toolchain.machine import Words
@@ -22,10 +24,18 @@ def job_for(folder: Path, source: Source, optimise: str = OPTIMISE) -> Job:
     program, name = source.program, source.name
     traced = bool(program.stored("trace"))
     start_words = 1 + program.words("now") if program.has_memory else 0
+    files = names_in(folder, name)
     return Job(
-        sources=() if traced else (folder / "src" / f"{name}.c",),
+        sources=() if traced else (folder / "src" / files.source,),
         include=folder / "src",
-        driver=render("controller/driver.c.j2", name=name, source=source, traced=traced),
+        driver=render(
+            "controller/driver.c.j2",
+            name=name,
+            files=files,
+            source=source,
+            traced=traced,
+            knobs=drawn_knobs(program),
+        ),
         entry=None if traced else f"{name}_{program.main}",
         words_in=program.words("in") + start_words,
         words_out=1 + program.words("out") + program.words("state") + program.words("trace"),

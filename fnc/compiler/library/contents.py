@@ -11,6 +11,7 @@ import numpy as np
 from fnc.base.arrays import Floats, Ints
 from fnc.base.defaults import TOLERANCE
 from fnc.base.errors import InputError
+from fnc.base.filenames import file_names
 from fnc.base.names import identifier
 from fnc.base.templating import render
 from fnc.base.text import Result
@@ -22,6 +23,7 @@ from fnc.compiler.emit.source import Source
 from fnc.compiler.ir.proof import Proof
 from fnc.compiler.ir.storage import encode
 from fnc.compiler.library.ecosystems import arduino_zip, ecosystem_files
+from fnc.compiler.library.knobs import knob_views, model_hash
 from fnc.compiler.library.manifest import C_NAME, Budget, Manifest
 from fnc.compiler.library.plans import StoredPlan
 from fnc.compiler.lower.interface import Lowered
@@ -53,6 +55,7 @@ class Library:
     data: Ints  # input codes of the rows that the model was fitted to or tested on
     accuracy: Accuracy | None = None  # of the reference; a folder that is read has none
     plan: StoredPlan | None = None  # likewise
+    wiring: str | None = None  # the text of the user's wiring.h
 
     @property
     def name(self) -> str:
@@ -127,11 +130,14 @@ def library_files(library: Library, measured: Result | None = None) -> dict[str,
         "version": __version__,
         "command": command,
         "source": library.source,
+        "knobs": knob_views(library.model, library.source),
+        "model_hash": model_hash(library.model),
         "period_us": round(manifest.period_s * 1e6) if manifest.period_s else None,
     }
+    names = file_names(name)
     files = {
-        f"src/{name}.h": render("controller/header.h.j2", **context),
-        f"src/{name}.c": render("controller/source.c.j2", **context),
+        f"src/{names.header}": render("controller/header.h.j2", **context),
+        f"src/{names.source}": render("controller/source.c.j2", **context),
         MODEL_FILE: to_text(library.model, ".json"),
         PROGRAM_FILE: _compact(encode(library.lowered.program)),
     }
@@ -139,8 +145,8 @@ def library_files(library: Library, measured: Result | None = None) -> dict[str,
         files[PLAN_FILE] = library.plan.model_dump_json() + "\n"
     if len(library.data):
         files[DATA_FILE] = _compact(library.data.tolist())
-    files |= ecosystem_files(manifest, library.model, library.lowered, measured)
-    return {**files, f"{name}.zip": arduino_zip(name, files)}
+    files |= ecosystem_files(manifest, library.model, library.lowered, measured, library.wiring)
+    return {**files, f"{names.arduino}.zip": arduino_zip(names.arduino, files)}
 
 
 def _compact(content: object) -> str:

@@ -1,21 +1,25 @@
 """The outside tools: where each one is, and how to get it."""
 
+import os
 import re
 import shutil
 import sys
 import sysconfig
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 
 from fnc.base.errors import MissingToolError
+from fnc.verification.toolchain.installs import in_arduino_data, install_folders
 from fnc.verification.toolchain.processes import run_program
 from fnc.verification.toolchain.targets import Architecture
 
 SYSTEMS = ("Debian", "macOS", "Windows")
-_UNDER_WSL = "run fnc under WSL, with Debian's packages"
+_NOT_ON_WINDOWS = "fnc cannot use it; 'fnc deploy --port' tests the code on a board instead"
+_WITH_AVR_BOARDS = "install the Arduino IDE, and open it once with an Uno chosen"
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,8 @@ SIMAVR = Tool(
     (
         "sudo apt install simavr libsimavr-dev",
         "brew tap osx-cross/avr && brew install simavr",
-        _UNDER_WSL,
+        "do without: 'fnc build' still gives sizes and the proved time, and 'fnc deploy' tests "
+        "the code on a board",
     ),
 )
 GCC: dict[Architecture, Tool] = {
@@ -105,8 +110,8 @@ GCC: dict[Architecture, Tool] = {
         "compiles for AVR",
         (
             "sudo apt install gcc-avr avr-libc",
-            "brew tap osx-cross/avr && brew install avr-gcc",
-            _UNDER_WSL,
+            "brew tap osx-cross/avr && brew install avr-gcc; or " + _WITH_AVR_BOARDS,
+            _WITH_AVR_BOARDS,
         ),
     ),
 }
@@ -115,7 +120,7 @@ FLASHERS = {
     "avrdude": Tool(
         "avrdude",
         "flashes AVR boards",
-        ("sudo apt install avrdude", "brew install avrdude", "install avrdude and put it on PATH"),
+        ("sudo apt install avrdude", "brew install avrdude", _WITH_AVR_BOARDS),
     ),
     "openocd": Tool(
         "openocd",
@@ -123,58 +128,115 @@ FLASHERS = {
         ("sudo apt install openocd", "brew install open-ocd", "install xPack's OpenOCD"),
     ),
     "pyocd": Tool("pyocd", "flashes the micro:bit", _from_pip("pyocd")),
+    "stm32flash": Tool(
+        "stm32flash",
+        "flashes the Blue Pill",
+        (
+            "sudo apt install stm32flash",
+            "brew install stm32flash",
+            "install stm32flash and put it on PATH",
+        ),
+    ),
+    "esptool": Tool("esptool", "flashes the ESP32-C3", _from_pip("esptool"), ("esptool.py",)),
 }
 QEMU: dict[Architecture, Tool] = {
     "arm": Tool(
         "qemu-system-arm",
         "simulates Cortex-M boards, for deploy --simulate",
-        ("sudo apt install qemu-system-arm", "brew install qemu", _UNDER_WSL),
+        ("sudo apt install qemu-system-arm", "brew install qemu", _NOT_ON_WINDOWS),
     ),
     "riscv": Tool(
         "qemu-system-riscv32",
         "simulates RISC-V boards, for deploy --simulate",
-        ("sudo apt install qemu-system-misc", "brew install qemu", _UNDER_WSL),
+        ("sudo apt install qemu-system-misc", "brew install qemu", _NOT_ON_WINDOWS),
     ),
 }
+NODE = Tool(
+    "node", "runs rp2040js", ("sudo apt install nodejs npm", "brew install node", _NOT_ON_WINDOWS)
+)
+RP2040JS = Tool(
+    "rp2040js",
+    "simulates the Pico, for deploy --simulate",
+    (
+        "sudo apt install nodejs npm && sudo npm install --global rp2040js",
+        "brew install node && npm install --global rp2040js",
+        _NOT_ON_WINDOWS,
+    ),
+)
 ARDUINO_CORE = Tool(
     "arduino-core-avr",
     "has the bootloaders of simulated Arduinos, for deploy --simulate",
-    ("sudo apt install arduino-core-avr", "arduino-cli core install arduino:avr", _UNDER_WSL),
+    ("sudo apt install arduino-core-avr", "arduino-cli core install arduino:avr", _NOT_ON_WINDOWS),
 )
 
 
+_THE_IDE = "install the Arduino IDE 2"
+ARDUINO_CLI = Tool(
+    "arduino-cli",
+    "builds and uploads sketches",
+    ("install arduino-cli and put it on PATH", _THE_IDE, _THE_IDE),
+)
+PLATFORMIO = Tool(
+    "platformio", "builds and uploads sketches, in place of arduino-cli", _from_pip("platformio")
+)
+ARDUINO_BUILDER = Tool(
+    "arduino-builder",
+    "builds sketches for AVR boards, in place of arduino-cli",
+    ("sudo apt install arduino-builder arduino-core-avr", _THE_IDE, _THE_IDE),
+)
+DEBIAN_ARDUINO = Path("/usr/share/arduino/hardware")
+
+
 def find_program(tool: Tool) -> Path | None:
-    found = shutil.which(tool.name)
-    return Path(found).absolute() if found else None
+    return next(_programs(tool), None)
+
+
+def _programs(tool: Tool) -> Iterator[Path]:
+    """Those on PATH, and then those that came with the Arduino IDE or PlatformIO."""
+    # Not shutil.which, which on Windows looks in the current folder first.
+    suffix = ".exe" if sys.platform == "win32" else ""
+    on_path = [Path(folder) for folder in os.get_exec_path() if folder]
+    for folders in (on_path, list(install_folders(tool.name))):
+        for name, folder in product((tool.name, *tool.other_names), folders):
+            program = folder / (name + suffix)
+            if os.access(program, os.X_OK) and program.is_file():
+                yield program.absolute()
 
 
 def version_of(program: Path) -> str | None:
     """avrdude has no --version, but ends its usage with one."""
-    option = "-?" if program.stem == "avrdude" else "--version"
-    match = re.search(r"(?:^|version |Debugger )(\d+\.[\d.]+)", _output(program, option) or "")
+    options = {"avrdude": "-?", "esptool": "version", "arduino-cli": "version"}
+    output = _output(program, options.get(program.stem, "--version")) or ""
+    match = re.search(r"(?:^|[Vv]ersion:? |Debugger | v)(\d+\.[\d.]+)", output)
     return match[1] if match else None
 
 
 def find_bootloaders() -> Path | None:
     """The Arduino AVR core's folder of them: Debian's, or that of the IDE or arduino-cli."""
-    folders = [Path("/usr/share/arduino/hardware/arduino/avr/bootloaders")]
-    for data in (".arduino15", "Library/Arduino15"):
-        with suppress(RuntimeError, PermissionError):  # there may be no home folder
-            pattern = f"{data}/packages/arduino/hardware/avr/*/bootloaders"
-            folders += sorted(Path.home().glob(pattern))
+    folders = [DEBIAN_ARDUINO / "arduino/avr/bootloaders"]
+    folders += in_arduino_data("packages/arduino/hardware/avr/*/bootloaders")
     return next((folder for folder in folders if folder.is_dir()), None)
 
 
+def find_rp2040js() -> Path | None:
+    """The package's folder: on NODE_PATH, in Python's environment, or among npm's global ones."""
+    if not (node := find_program(NODE)):
+        return None
+    prefixes = (node.parent.parent, Path("/usr/local"))
+    folders = [*map(Path, os.environ.get("NODE_PATH", "").split(os.pathsep))]
+    folders += [Path(sys.prefix, "node_modules"), *(each / "lib/node_modules" for each in prefixes)]
+    packages = (folder / RP2040JS.name for folder in folders if folder.is_absolute())
+    return next((package for package in packages if package.is_dir()), None)
+
+
 def find_gcc(architecture: Architecture) -> Executable | None:
-    """The GCC on PATH, if it starts and has the C library's headers where we use them."""
+    """The first GCC that starts and has the C library's headers where we use them."""
     tool = GCC[architecture]
     header = {"host": "stdint.h", "avr": "avr/pgmspace.h"}.get(architecture)
-    for name in (tool.name, *tool.other_names):
-        if found := shutil.which(name):
-            path = Path(found).absolute()
-            version = _version(path, "--version")
-            if version and (header is None or _has_header(path, header)):
-                return Executable(path, name, version)
+    for path in _programs(tool):
+        version = _version(path, "--version")
+        if version and (header is None or _has_header(path, header)):
+            return Executable(path, path.stem, version)
     return None
 
 

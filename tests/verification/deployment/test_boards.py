@@ -43,17 +43,19 @@ BOARDS = [
         ("nucleo-f103rb", "gcc", "hold"),
         ("microbit", "zig", "fan"),
         ("hifive1-revb", "zig", "hold"),
+        ("bluepill", "gcc", "pid"),
+        ("pico", "zig", "pid"),
     ],
 )
 def test_the_firmware_boots_and_gives_the_references_bits(name, compiler, model, monkeypatch):
     monkeypatch.setenv("FNC_COMPILER", compiler)
-    is_avr = board(name).processor.architecture == "avr"
+    is_timed = board(name).simulator.program != "qemu"
     run, answers = Link.run, []
     monkeypatch.setattr(Link, "run", lambda *given: answers.append(run(*given)) or answers[-1])
     result = fnc.deploy(sample(model), target=name, simulate=True, vectors=100)
     assert len({time for _, times in answers for time in times}) > 1  # the stopwatch runs
     assert (result.verified, result.vectors, result.mismatches) == (True, 100, 0)
-    assert (result.cycles is not None) == is_avr
+    assert (result.cycles is not None) == is_timed
     assert 30 < result.stack_bytes < 400
     assert f"on a simulated {name}, not a board" in str(result)
 
@@ -150,13 +152,14 @@ def test_a_dry_run_builds_what_binutils_would(name, deploy, tmp_path, monkeypatc
     status, out, _ = deploy(copy_of("pid", tmp_path), name, "--dry-run", "--json")
     report = json.loads(out)
     assert (status, report["verified"], report["mismatches"]) == (0, False, None)
-    elf, hexadecimal, binary = map(Path, report["files"])
+    elf, hexadecimal, binary, *for_rom = map(Path, report["files"])
     text, data, bss = map(int, subprocess.check_output([size, elf]).splitlines()[1].split()[:3])
     assert (report["flash_bytes"], report["static_ram_bytes"]) == (text + data, data + bss)
     for source in ([elf], ["-I", "ihex", hexadecimal]):
         subprocess.run([objcopy, "-O", "binary", *source, tmp_path / "theirs"], check=True)
         assert (tmp_path / "theirs").read_bytes() == binary.read_bytes()
-    assert hexadecimal.name in " ".join(report["flash_command"])
+    flashed = for_rom[0] if for_rom else binary if name == "bluepill" else hexadecimal
+    assert flashed.name in " ".join(report["flash_command"])
 
 
 def test_the_printed_command_flashes_a_board(deploy, tmp_path):
@@ -170,8 +173,12 @@ def test_the_printed_command_flashes_a_board(deploy, tmp_path):
         assert fnc.deploy(folder, target="nano", port=port, flash=False, vectors=10).verified
 
 
-@pytest.mark.parametrize("name", ["nucleo-f103rb", "nucleo-f401re", "hifive1-revb"])
+@pytest.mark.parametrize("name", ["nucleo-f103rb", "nucleo-f401re", "hifive1-revb", "ST-LINK"])
 def test_openocd_accepts_the_command_up_to_where_it_would_look_for_a_probe(name, tmp_path):
+    if name == "ST-LINK":  # the manual's Blue Pill
+        page = (ROOT / "docs/boards.md").read_text("utf-8")
+        (tmp_path / "target.toml").write_text(page.split("stlink/target.toml")[1].split("```")[0])
+        name = tmp_path
     stop = "proc init {} {echo {would open the probe}; exit}"
     command = [tool("openocd"), "-c", stop, *flash_command(find_target(name), "x", None, "123")[1:]]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
