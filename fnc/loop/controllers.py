@@ -12,7 +12,9 @@ from numpy.typing import ArrayLike
 from fnc.base.arrays import Floats, Ints
 from fnc.base.errors import InputError
 from fnc.compiler.accuracy.vectors import to_codes
+from fnc.compiler.ir.expressions import Ref
 from fnc.compiler.library.contents import Library
+from fnc.compiler.lower.dynamic.guards import LATCH_KEY, guard_keys
 from fnc.compiler.lower.dynamic.state import FROZEN, WEIGHTS
 from fnc.compiler.lower.interface import Lowered
 from fnc.compiler.ports import Port
@@ -20,7 +22,7 @@ from fnc.compiler.reference import Reference
 from fnc.compiler.reference.machine import execute
 from fnc.loop.running import Trace, close, trace_of
 from fnc.models.dynamic.controller import Controller
-from fnc.models.dynamic.stepping import Running, Step
+from fnc.models.dynamic.stepping import Running
 from fnc.models.kinds import Model
 from fnc.models.signals import are_sound
 from fnc.plants import Plant, Scenario
@@ -58,7 +60,7 @@ def run_float(model: Controller, plant: Plant, scenario: Scenario) -> Trace:
 
     def law(values: list[float]) -> Any:
         x = np.array([values])
-        return (running.run(x) if can_fail else Step(running.wiring, running.state, x).outputs)[0]
+        return running.run(x)[0] if can_fail else running.step(x)
 
     return run_law(law, connect(model, plant), plant, scenario)
 
@@ -86,6 +88,8 @@ class FixedLoop:
         self._drives = np.array(
             [(p.offset, p.scale, i) for p, i in zip(self.driving, drives, strict=True)], float
         )
+        self._guard_keys, model = guard_keys(lowered.program), require_loop(library.model)
+        self._batch = min([_BATCH, *(guard.samples(model.period) for guard in model.guards)])
         self._reference = reference = Reference(lowered.program)
         self._arguments = reference.step_arguments()
         # By its address: a cached kernel would keep its own copy of an older `execute`.
@@ -106,6 +110,11 @@ class FixedLoop:
         other._drives = drives = self._drives.copy()
         drives[place, :2] = rest + gain * (drives[place, 0] - rest), gain * drives[place, 1]
         return other
+
+    @property
+    def has_tripped(self) -> bool:
+        """Whether a guard holds the outputs safe, at the end of the last run."""
+        return bool(self._guard_keys and self._reference.peek(Ref(LATCH_KEY)).any())
 
     def run(self, world: World, plant: Plant, frozen_from: int | None = None) -> Trace:
         """`frozen_from` is the sample from which a learner's weights stand still."""
@@ -145,8 +154,10 @@ class FixedLoop:
             [_sound_codes(port, given[name]) for port, name in pairs],
             self._arguments[1],
         )
-        saved, batch = memory.copy(), np.tile(codes, (_BATCH, 1))
-        for _ in range(0, samples, _BATCH):
+        saved, batch = memory.copy(), np.tile(codes, (self._batch, 1))
+        for _ in range(0, samples, self._batch):
+            for key in self._guard_keys:  # these readings stand still on purpose
+                self._reference.poke(key, 0)
             results = self._reference.run(batch)
             if (results == results[0]).all():
                 break

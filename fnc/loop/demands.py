@@ -13,6 +13,7 @@ from fnc.loop import trials
 from fnc.loop.controllers import FixedLoop
 from fnc.loop.running import Trace, outside
 from fnc.loop.steps import StepRuns
+from fnc.models.dynamic.blocks import MAX_DELAY
 from fnc.models.dynamic.controller import Controller
 from fnc.plants import Metrics, Plant, Requirements, Scenario
 from fnc.plants.metrics import worst_of
@@ -235,7 +236,7 @@ class Demands:
 def _later(plant: Plant, name: str, seconds: float) -> Plant:
     """With more dead time on one input."""
     inputs = plant.signals.inputs
-    seconds += inputs[name].dead_time_s or 0
+    seconds = min(seconds + (inputs[name].dead_time_s or 0), (MAX_DELAY - 1) * plant.period)
     if not plant.inputs:
         return plant.replace(dead_time_s=seconds)
     return plant.replace(inputs={**inputs, name: inputs[name].replace(dead_time_s=seconds)})

@@ -6,6 +6,7 @@ scenarios, and the runs that `fnc.loop.trials` chooses.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -68,15 +69,17 @@ def judge_loop(
     loop, demands, traces = judge.loop, judge.demands, {}
     are_own = bool(scenarios)
     scenarios = scenarios or default_scenarios(judge.model, plant, demands.least_hold)
+    trips = []
     for name, scenario in scenarios.items():
         with prefixed(f"scenarios.{name}"):
             traces[name] = loop.run_from_init(plant, scenario)
+        trips += [_tripped(f"in the scenario '{name}'")] * loop.has_tripped
     kept = 1 + _MOST_KEPT // len(scenarios)
     inputs = np.concatenate(
         [loop.input_codes(trace.part(slice(kept))) for trace in traces.values()]
     )
     with np.errstate(all="ignore"):
-        problem = next(filter(None, judge.problems(scenarios, traces, are_own)), None)
+        problem = next(filter(None, chain(trips, judge.problems(scenarios, traces, are_own))), None)
         worst = demands.worst(scenarios, traces)
         checks = (
             ()
@@ -202,6 +205,8 @@ class _LoopJudge:
         levels = ", ".join(f"{trace.sensed[name][-1]:.4g}" for name in self.references)
         held = f" and the reference{'s' * (len(self.references) > 1)} held at {levels}"
         held = f"with no noise{held if levels else ''}{words}"
+        if self.loop.has_tripped:
+            return _tripped(held)
         if trace.early_end and trace.early_end.is_of_bounds and self.demands.tolerates_failures:
             return None  # the random runs say how often
         if breach := self.demands.breach(trace, held, only_faults=self.demands.tolerates_failures):
@@ -278,6 +283,14 @@ class _LoopJudge:
                 self.plant, still, limits, 2 * self.plant_samples
             )
         return signs.needed_way(self._curves[still], ending)
+
+
+def _tripped(where: str) -> str:
+    return (
+        f"the guard trips: {where}, a saturated command brings no response, so the outputs go "
+        "safe. If the plant can be that slow or that heavily loaded, raise time_s under [guard] in "
+        "fnc.toml, or set enabled = false there"
+    )
 
 
 def _cause(ending: Ending, usual: str) -> str:

@@ -14,6 +14,7 @@ from fnc.loop import Simulation
 from fnc.models.dynamic.record import record_of
 from fnc.project import ModelSource
 from fnc.project.source import Rows
+from fnc.report.knobs_and_guards import knob_and_guard_lines
 from fnc.verification.cases import job_for
 from fnc.verification.result import Verification
 from fnc.verification.toolchain import Target, find_target, load, missing_tool
@@ -121,6 +122,7 @@ class Build(Result):
             *self.model_lines(),
             *(self.simulation.lines() if self.simulation else ()),
             *self.verification.figures(),
+            *knob_and_guard_lines(self.library.model),
             ("Written", written),
         ]
 

@@ -9,6 +9,7 @@ from fnc.plants import Plant, Requirements
 from fnc.plants.signals import REFERENCE
 from fnc.training.autodiff.graph import NoGradientError
 from fnc.training.tuning.given import Learnable
+from fnc.training.tuning.guarding import with_guards
 from fnc.training.tuning.options import TuneOptions
 from fnc.training.tuning.problem import Given
 from fnc.training.tuning.result import Tuning
@@ -27,6 +28,16 @@ def tuned(
     requirements: Requirements,
 ) -> Tuning:
     """With no `start`, the tuner chooses the structure too."""
+    return with_guards(_learned(start, plant, options, name, requirements), plant, options.noise)
+
+
+def _learned(
+    start: Controller | None,
+    plant: Plant,
+    options: TuneOptions,
+    name: str,
+    requirements: Requirements,
+) -> Tuning:
     if start is None:
         if options.freeze:
             raise InputError("freeze: it applies to a controller that you give, and there is none")
