@@ -206,7 +206,7 @@ def _out_of_reach(problem: Problem) -> Iterator[str]:
     if len(references) != 1 or not (plant.equations or plant.is_linear):
         return
     [(name, reference)] = references.items()
-    levels = np.linspace(*problem.source.ranges[:, 0], _LEVELS).tolist()
+    levels = np.linspace(reference.range[0], reference.range[1], _LEVELS).tolist()
     unheld = [f"{level:.4g}" for level in levels if not equilibrium(plant, {reference.of: level})]
     if 0 < len(unheld) < _LEVELS:
         yield (
