@@ -9,6 +9,7 @@ import numpy as np
 
 from fnc.api.sources import ModelLike, Place, find_plant, find_start
 from fnc.base.errors import InputError, prefixed
+from fnc.base.files import write_files
 from fnc.base.notes import tell
 from fnc.base.schema import checked, listed, stated, takes
 from fnc.data import Table, read_table
@@ -96,28 +97,35 @@ def identify(
     log: Any,
     *,
     input: Columns,
-    output: str | int,
+    output: Columns,
     check: Any = None,
     rows: str | None = None,
     to: Place | None = None,
     name: str | None = None,
+    report: Place | None = None,
     **options: Unpack[IdentifyKeywords],
 ) -> Identification:
     """Fit a dynamic model to a plant's logs. Validation chooses whatever is left out.
 
     Args:
-        log: A table (a file, an array, a dict or a data frame), or a list of tables.
-        input, output: The plant's inputs and its output, by name or by number from 1.
+        log: A table (a file, an array, a dict or a data frame), or a list of tables: several
+            runs, or the signals of one run in separate files.
+        input, output: The plant's inputs and its outputs, by name or by number from 1.
         check: Logs that choose the structure, in place of cross-validation.
         rows: Only these rows of each log, as a slice such as "0:500". `check` stays whole.
         to: A .json file to save the model in.
         name: The model's. By default that of the file `to`.
+        report: An .html file to write, with the free run, step responses and residuals.
     """
     from fnc.training.identification.identifying import identify_tables  # slow to import
 
     with checked("identify"):
         settings = IdentifyOptions(**stated(options))
     name = _model_name(name, to, "plant", only_json="a plant model")
+    if report is not None:
+        from fnc.report.identified import require_report_file  # matplotlib is slow to import
+
+        require_report_file(Path(report))
     tables = _tables(log, rows)
     if rows and (step := int(f"{rows}::".split(":")[2].strip() or 1)) > 1:
         if check is not None:
@@ -128,6 +136,10 @@ def identify(
     tell(result.notes)
     if to is not None:
         save(result.model, to)
+    if report is not None:
+        from fnc.report.identified import identification_page
+
+        write_files({Path(report): identification_page(result)})
     return result
 
 

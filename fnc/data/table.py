@@ -13,6 +13,8 @@ from fnc.data.numbers import non_finite_cells
 
 Selector = str | int
 
+_NOTHING = {"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "<na>"}
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -26,6 +28,7 @@ class Table:
     explain: Callable[[int, int], str]  # why the cell at (line, column) is not a number
     read_cells: Callable[[int], Mapping[int, str]]  # a column's text by line, in whole rows
     line_word: str = "line"
+    period: float | None = None  # seconds from row to row, if the file itself says
 
     def __len__(self) -> int:
         return len(self.values)
@@ -51,6 +54,13 @@ class Table:
         known = filter(None, self.names)
         raise InputError(f"{self.source}: no column '{text}': {suggest(text, known)}")
 
+    def has(self, selector: Selector) -> bool:
+        try:
+            self.index(selector)
+        except InputError:
+            return False
+        return True
+
     def name(self, selector: Selector) -> str:
         """A column's name as the header spells it, or else "column_N"."""
         index = self.index(selector)
@@ -59,12 +69,15 @@ class Table:
     def unit(self, selector: Selector) -> str:
         return self.units[self.index(selector)]
 
-    def columns(self, selectors: Sequence[Selector], readings: bool = False) -> Floats:
+    def columns(
+        self, selectors: Sequence[Selector], readings: bool = False, blanks: bool = False
+    ) -> Floats:
         """The chosen columns, as (rows, columns). Every cell in them must be a finite number.
 
         Args:
             selectors: Each a column's name, or its number from 1.
             readings: Allow NaN and infinity, as a failed sensor gives, but still no blank or text.
+            blanks: Allow cells that are empty or say that nothing was read. They give NaN.
         """
         indices = [self.index(selector) for selector in selectors]
         chosen = np.ascontiguousarray(self.values[:, indices])
@@ -75,6 +88,13 @@ class Table:
                 rows = np.flatnonzero(np.isin(self.lines, list(stated)))
                 chosen[rows, position] = [stated[line] for line in self.lines[rows]]
                 bad[rows, position] = False
+        if blanks:
+            for position in np.flatnonzero(bad.any(axis=0)).tolist():
+                cells, rows = self.read_cells(indices[position]), np.flatnonzero(bad[:, position])
+                # A row with cells too many or too few has none, and stays an error.
+                texts = (cells.get(line, "?") for line in self.lines[rows].tolist())
+                bad[rows, position] = [text.strip().casefold() not in _NOTHING for text in texts]
+                chosen[rows, position] = np.nan
         if bad.any():
             row, position = divmod(int(bad.argmax()), len(indices))
             line, column = int(self.lines[row]), indices[position]
@@ -119,7 +139,8 @@ class Table:
             raise InputError(f"rows '{rows}': the step must be 1 or more")
         if not len(self.lines[part]):
             raise InputError(f"{self.source}: rows '{rows}' picks none of its {len(self):,} rows")
-        return replace(self, values=self.values[part], lines=self.lines[part])
+        period = self.period and self.period * (part.step or 1)
+        return replace(self, values=self.values[part], lines=self.lines[part], period=period)
 
     def _named(self, text: str) -> int | None:
         """The column that `text` names, by the strictest reading that finds any."""

@@ -1,4 +1,4 @@
-"""A plant model: the next output is a Sugeno map of past outputs and of present and past inputs."""
+"""A plant model: each next output is a Sugeno map of past outputs and present and past inputs."""
 
 from typing import ClassVar, Literal, Self
 
@@ -7,154 +7,156 @@ from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
 from fnc.base.arrays import Floats
-from fnc.base.names import unused
 from fnc.base.schema import Schema
 from fnc.models.dynamic import Controller, DynamicModel
-from fnc.models.dynamic.blocks import Delay, Static, Sum
-from fnc.models.dynamic.diagram import Block, Command
-from fnc.models.fuzzy import All, FuzzySystem, Input, Is, Rule
+from fnc.models.fuzzy import All, FuzzySystem, Is, Rule
 from fnc.models.inference import as_rows
 from fnc.models.narx_arrays import NarxArrays
+from fnc.models.narx_blocks import soft_sensor
+from fnc.models.narx_parts import MAX_LAG as MAX_LAG
+from fnc.models.narx_parts import Equation, Logged, Regressor
 from fnc.models.signals import Extent, Signal
-
-MAX_LAG = 1000
-
-
-class Regressor(Schema):
-    """A signal's value `lag` samples ago. Signals count from 0: the inputs, then the output."""
-
-    signal: int = Field(ge=0)
-    lag: int = Field(ge=0, le=MAX_LAG)
-
-
-class Logged(Schema):
-    """What the log showed, for whoever designs a controller. Errors are in the output's unit."""
-
-    input_limits: tuple[tuple[float, float], ...]  # the least and the most of each input
-    output_range: tuple[float, float]
-    noise: float = Field(ge=0)  # the standard deviation of the sensor's noise, estimated
-    error: float = Field(ge=0)  # the free-run RMSE on validation rows
-    poor: bool = False
-    responds: tuple[bool, ...] = ()  # whether the output depends on each input, if that was tested
-    feedback: tuple[int, ...] = ()  # the inputs, from 0, that a controller set from the output
 
 
 class Narx(DynamicModel):
     """y(n) = system(regressors at n), with one input of `system` for each regressor, in order.
 
     Each regressor and the result are clamped to their ranges in `system`, so any run is bounded.
-    Rules are products of Gaussian terms. A linear model is one rule that tests nothing.
+    Rules are products of Gaussian terms. A linear model is one rule that tests nothing. The first
+    output's `Equation` stands in the model's own fields, and any others' in `others`.
     """
 
     kind: Literal["narx"] = "narx"
     runs_free: ClassVar[bool] = True
     inputs: tuple[Signal, ...] = Field(min_length=1)
-    outputs: tuple[Signal]
+    outputs: tuple[Signal, ...] = Field(min_length=1)
     period_s: float | None = Field(None, gt=0)
     regressors: tuple[Regressor, ...] = Field(min_length=1)
     system: FuzzySystem
-    rest: tuple[float, ...]  # each signal's value at all times before a run: inputs, then output
+    rest: tuple[float, ...]  # each signal's value at all times before a run: inputs, then outputs
     logged: Logged
+    integrates: bool = False
+    friction: float = Field(0.0, ge=0)
+    others: tuple[Equation, ...] = ()
 
     @model_validator(mode="after")
     def _check_whole(self) -> Self:
         for signal in self.inputs:
             signal.check_as_input()
-        self.outputs[0].check_as_output()
-        count = len(self.inputs)
-        if len(self.rest) != count + 1:
-            raise ValueError("'rest' needs a value for each input, and one for the output")
-        if len(self.logged.input_limits) != count:
-            raise ValueError("'input_limits' needs a pair for each input")
-        if len(self.logged.responds) not in (0, count):
-            raise ValueError("'responds' needs true or false for each input")
-        if len(self.system.inputs) != len(self.regressors):
-            raise ValueError("the system needs one input for each regressor")
-        for number, regressor in enumerate(self.regressors, 1):
-            if regressor.signal > count:
-                raise ValueError(f"regressor {number}: signals run from 0 to {count}")
-            if (regressor.signal, regressor.lag) == (count, 0):
-                raise ValueError(f"regressor {number}: the output's lags start at 1")
-        _check_system(self.system)
+        for signal in self.outputs:
+            signal.check_as_output()
+        if len(self.rest) != len(self.inputs) + len(self.outputs):
+            raise ValueError("'rest' needs a value for each input, and one for each output")
+        if len(self.others) != len(self.outputs) - 1:
+            raise ValueError("'others' needs an equation for each output after the first")
+        for equation in self.equations:
+            self._check_equation(equation)
         return self
+
+    def _check_equation(self, equation: Equation) -> None:
+        count = len(self.inputs)
+        if len(equation.logged.input_limits) != count:
+            raise ValueError("'input_limits' needs a pair for each input")
+        if len(equation.logged.responds) not in (0, count):
+            raise ValueError("'responds' needs true or false for each input")
+        if len(equation.system.inputs) != len(equation.regressors):
+            raise ValueError("the system needs one input for each regressor")
+        for number, regressor in enumerate(equation.regressors, 1):
+            if regressor.signal >= len(self.rest):
+                raise ValueError(f"regressor {number}: signals run from 0 to {len(self.rest) - 1}")
+            if regressor.signal >= count and not regressor.lag:
+                raise ValueError(f"regressor {number}: the output's lags start at 1")
+            if regressor.change and regressor.signal - count not in self._integrating:
+                raise ValueError(f"regressor {number}: only an output that integrates has a change")
+        _check_system(equation.system)
+
+    @property
+    def equations(self) -> tuple[Equation, ...]:
+        """One for each output."""
+        first = {key: getattr(self, key) for key in Equation.model_fields}
+        return Equation.model_construct(**first), *self.others
+
+    @property
+    def _integrating(self) -> list[int]:
+        return [k for k, equation in enumerate(self.equations) if equation.integrates]
 
     @property
     def depth(self) -> int:
-        """The longest lag."""
-        return max(regressor.lag for regressor in self.regressors)
+        """How many rows back it reads."""
+        lags = [r.lag + r.change for each in self.equations for r in each.regressors]
+        return max(*lags, int(bool(self._integrating)))
 
     def parts(self) -> tuple[FuzzySystem, ...]:
-        return (self.system,)
+        return tuple(equation.system for equation in self.equations)
 
     def usual_inputs(self) -> tuple[Extent, ...]:
         return self.logged.input_limits
 
     def as_controller(self) -> Controller:
         """A soft sensor, which follows the plant from its inputs alone."""
-        names: list[str] = []
-        for signal in (*self.inputs, *self.outputs):
-            names.append(unused(signal.name, names))
-        taps = {(number, 0): name for number, name in enumerate(names)}
-        blocks: list[Block] = []
-        for number, lag in sorted(
-            {(each.signal, each.lag) for each in self.regressors if each.lag}
-        ):
-            newer = max(known for signal, known in taps if signal == number)
-            taps[number, lag] = unused(f"{names[number]} lag {lag}", taps.values())
-            # The output's own line starts at its initial value, or at the one that start is given.
-            initial = self.rest[number] if number < len(self.inputs) else None
-            of, steps = taps[number, newer], lag - newer
-            blocks.append(Delay(name=taps[number, lag], of=of, steps=steps, initial=initial))
-        of_rules = tuple(taps[each.signal, each.lag] for each in self.regressors)
-        rules = Static(name=unused("rules", taps.values()), of=of_rules, model=self.system)
-        output = self.outputs[0].model_dump() | {"name": names[-1]}
-        low, high = self.outputs[0].range
-        return Controller(
-            name=self.name,
-            period_s=self.period_s,
-            inputs=tuple(
-                Input(**signal.model_dump() | {"name": name})
-                for signal, name in zip(self.inputs, names, strict=False)
-            ),
-            outputs=(
-                Command(**output, initial=min(max(self.rest[-1], low), high), handover=False),
-            ),
-            blocks=(*blocks, rules, Sum(name=names[-1], of={rules.name: 1})),
-        )
+        signals = self.inputs, self.outputs
+        return soft_sensor(self.name, self.period_s, *signals, self.equations, self.rest)
 
     def arrays(self) -> NarxArrays:
-        system, (output,) = self.system, self.system.outputs
-        centres, sharpness = np.zeros((2, len(system.rules), len(system.inputs)))
-        for row, rule in enumerate(system.rules):
-            for test in _tests(rule):
-                sigma, centre = system.inputs[test.variable].terms[test.term].params
-                centres[row, test.variable], sharpness[row, test.variable] = centre, sigma**-2
+        equations, count = self.equations, len(self.inputs)
+        regressors = [regressor for each in equations for regressor in each.regressors]
+        rules = sum(len(each.system.rules) for each in equations)
+        centres, sharpness = np.zeros((2, rules, len(regressors)))
+        consequents, places, row, first = np.zeros((rules, len(regressors) + 1)), [], 0, 0
+        for k, equation in enumerate(equations):
+            system, column = equation.system, self._column(count + k, equation.integrates)
+            places.append((row, row + len(system.rules), column))
+            own = [*range(first, first + len(system.inputs)), -1]
+            for rule in system.rules:
+                for test in _tests(rule):
+                    sigma, centre = system.inputs[test.variable].terms[test.term].params
+                    centres[row, own[test.variable]] = centre
+                    sharpness[row, own[test.variable]] = sigma**-2
+                consequents[row, own] = system.outputs[0].terms[rule.then[0].term].params
+                row += 1
+            first += len(system.inputs)
+        limits = [signal.range for system in self.parts() for signal in system.inputs]
         return NarxArrays(
-            np.array([regressor.signal for regressor in self.regressors], np.int64),
-            np.array([regressor.lag for regressor in self.regressors], np.int64),
-            np.array([signal.range for signal in (*system.inputs, output)]),
+            np.array([self._column(each.signal, each.change) for each in regressors], np.int64),
+            np.array([each.lag for each in regressors], np.int64),
+            np.array(limits + [system.outputs[0].range for system in self.parts()]),
             centres,
             sharpness,
-            np.array([output.terms[rule.then[0].term].params for rule in system.rules]),
+            consequents,
+            np.array([each.dead_zone or (0.0, 0.0) for each in regressors]),
+            np.array(places, np.int64),
+            np.array([(e.friction, *y.range) for e, y in zip(equations, self.outputs, strict=True)]),
         )
 
+    def _column(self, signal: int, change: bool) -> int:
+        count = len(self.inputs)
+        if change:
+            return count + self._integrating.index(signal - count)
+        return signal if signal < count else signal + len(self._integrating)
+
+    def history(self, log: ArrayLike) -> Floats:
+        """Rows of the inputs and the outputs, with the columns that `arrays` reads."""
+        u, y = np.hsplit(np.array(log, np.float64, ndmin=2), [len(self.inputs)])
+        changes = np.diff(y, axis=0, prepend=y[:1])[:, self._integrating]
+        return np.ascontiguousarray(np.hstack([u, changes, y]))
+
     def evaluate(self, u: ArrayLike) -> Floats:
-        """A free run from `rest`, as (rows, 1), for inputs at rows that follow in time."""
+        """A free run from `rest`, as (rows, outputs), for inputs at rows that follow in time."""
         u = as_rows(self, u)
         history = np.tile(self.rest, (self.depth + len(u), 1))
-        history[self.depth :, :-1] = u
+        history[self.depth :, : len(self.inputs)] = u
         return self.follow(history, free_run=True)[self.depth :]
 
     def follow(self, log: Floats, free_run: bool) -> Floats:
-        """Predictions, as (rows, 1), for a log whose columns are the inputs and then the output.
+        """Predictions, as (rows, outputs), for a log of the inputs and then the outputs.
 
-        The first `depth` rows echo the measured output. A free run reads no later one.
+        The first `depth` rows echo the measured outputs. A free run reads no later one.
         """
         from fnc.models.narx_step import run  # numba is slow to import
 
-        history = np.array(log, np.float64, order="C")
-        history[self.depth :, -1] = run(self.arrays(), history, self.depth, free_run)
-        return history[:, -1:].copy()
+        history = self.history(log)
+        run(self.arrays(), history, self.depth, free_run)
+        return history[:, -len(self.outputs) :].copy()
 
 
 def _tests(rule: Rule) -> list[Is]:

@@ -1,12 +1,8 @@
 """One step of a plant model, for use inside other numba kernels.
 
-`model` is `Narx.arrays()`. `history` is (samples, inputs + 1), with the output in its last column.
-Only `run` allocates. With `x` as scratch, one value for each regressor:
-
-    gather(model, history, n, x)
-    history[n, -1] = step(model, x)
-
-If `model.lags` has a 0, row n must already hold the inputs.
+`model` is `Narx.arrays()`, and `history` has a row for each sample. Only `run` allocates. With `x`
+as scratch, one value for each regressor, `step(model, history, n, x)` fills in row n. If
+`model.lags` has a 0, that row must already hold the inputs.
 """
 
 import math
@@ -17,59 +13,66 @@ from fnc.base.arrays import Floats
 from fnc.base.jit import kernel
 from fnc.models.narx_arrays import NarxArrays
 
-_shared = kernel(inline="always")  # as calls, these made identification 40% slower
+_shared = kernel(inline="always")
 
 
 @_shared
-def gather(model: NarxArrays, history: Floats, n: int, x: Floats) -> None:
-    """Fill `x` with the regressors of sample `n`, clamped. `n` is at least the longest lag."""
-    for j in range(x.size):
-        value = history[n - model.lags[j], model.signals[j]]
-        x[j] = min(max(value, model.limits[j, 0]), model.limits[j, 1])
+def beyond(value: float, low: float, high: float) -> float:
+    """What a dead zone lets through."""
+    return value - min(max(value, low), high)
 
 
 @_shared
-def _rule(model: NarxArrays, rule: int, x: Floats) -> tuple[float, float]:
-    """The log of a rule's strength, and its consequent."""
-    log, value = 0.0, model.consequents[rule, x.size]
-    for j in range(x.size):
-        log -= 0.5 * model.sharpness[rule, j] * (x[j] - model.centres[rule, j]) ** 2
-        value += model.consequents[rule, j] * x[j]
-    return log, value
-
-
-@_shared
-def blend(model: NarxArrays, x: Floats, kept: Floats | None) -> tuple[float, float, float]:
-    """The weighted average, the log of the greatest strength, and the total in units of that.
-
-    `kept`, of (rules, 2), takes the log of each rule's strength, and its consequent.
-    """
-    top = total = weighted = 0.0
-    for rule in range(len(model.consequents)):
-        log, value = _rule(model, rule, x)
-        if kept is not None:
-            kept[rule, 0], kept[rule, 1] = log, value
-        share = math.exp(-abs(log - top)) if rule else 0.0
-        if log > top or not rule:
+def _blend(model: NarxArrays, output: int, x: Floats) -> float:
+    """The weighted average, with strengths in units of the greatest, so that none underflows."""
+    top, total, weighted = -np.inf, 0.0, 0.0
+    for rule in range(model.places[output, 0], model.places[output, 1]):
+        log, value = 0.0, model.consequents[rule, x.size]
+        for j in range(x.size):
+            log -= 0.5 * model.sharpness[rule, j] * (x[j] - model.centres[rule, j]) ** 2
+            value += model.consequents[rule, j] * x[j]
+        share = math.exp(-abs(log - top)) if total else 0.0
+        if log > top:
             top, total, weighted = log, total * share + 1, weighted * share + value
         else:
             total, weighted = total + share, weighted + share * value
-    return weighted / total, top, total
+    return weighted / total
 
 
 @kernel
-def step(model: NarxArrays, x: Floats) -> float:
-    """The output, clamped, for the regressors that `gather` gave."""
-    return min(max(blend(model, x, None)[0], model.limits[-1, 0]), model.limits[-1, 1])
+def step(model: NarxArrays, history: Floats, n: int, x: Floats) -> None:
+    """Write the outputs of sample `n`, which is at least the longest lag."""
+    for j in range(x.size):
+        value = history[n - model.lags[j], model.signals[j]]
+        value = beyond(value, model.dead_zones[j, 0], model.dead_zones[j, 1])
+        x[j] = min(max(value, model.limits[j, 0]), model.limits[j, 1])
+    for k in range(len(model.places)):
+        value, column = _blend(model, k, x), model.places[k, 2]
+        value = min(max(value, model.limits[x.size + k, 0]), model.limits[x.size + k, 1])
+        history[n, column] = value = beyond(value, -model.ends[k, 0], model.ends[k, 0])
+        output = history.shape[1] - len(model.places) + k
+        if column != output:
+            value += history[n - 1, output]
+            history[n, output] = min(max(value, model.ends[k, 1]), model.ends[k, 2])
 
 
 @kernel
-def run(model: NarxArrays, history: Floats, first: int, free: bool) -> Floats:
-    """The predictions from row `first` on. A free run also writes them into `history`."""
-    x, y = np.empty(len(model.lags)), np.empty(max(len(history) - first, 0))
-    for n in range(len(y)):
-        gather(model, history, first + n, x)
-        y[n] = step(model, x)
-        if free:
-            history[first + n, -1] = y[n]
-    return y
+def run(model: NarxArrays, history: Floats, first: int, free: bool) -> None:
+    """Put predictions in place of the outputs from row `first` on."""
+    x = np.empty(len(model.lags))
+    for n in range(first, len(history)):
+        # One step ahead it goes backwards, so that every row reads measured outputs.
+        step(model, history, n if free else len(history) - 1 + first - n, x)
+
+
+@kernel
+def after_holding(model: NarxArrays, rows: Floats) -> None:
+    """Put in place of each row of history the one that follows, had it been held for ever."""
+    x, last = np.empty(len(model.lags)), max(model.lags.max(), 1)
+    history = np.empty((last + 1, rows.shape[1]))
+    for row in rows:
+        history[last] = history[last - 1] = row
+        for lag in model.lags:
+            history[last - lag] = row
+        step(model, history, last, x)
+        row[:] = history[last]

@@ -159,6 +159,8 @@ class PlantKeys(Dynamics):
         """Whether it names none of its signals, and has one input and one output."""
         if any(getattr(self, table) for table in TABLES):
             return False
+        if isinstance(self.model, Narx):
+            return not self.model.others
         return not self.a or self.matrices[3].size == 1
 
     @cached_property

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from fnc.base.errors import InputError
 from fnc.models.dynamic.blocks import Range
+from fnc.models.narx import Narx
 from fnc.plants.keys import PlantKeys
 from fnc.plants.signals import (
     COMMAND,
@@ -43,6 +44,8 @@ def signals_of(plant: PlantKeys) -> Signals:
     _check_keys(plant)
     sizes = _sizes(plant)
     inputs, outputs, references = plant.inputs, plant.outputs, plant.references
+    if plant.narx and plant.narx.others:
+        inputs, outputs, references = _of_model(plant, plant.narx)
     if not inputs:
         count = sizes.channels - len(plant.disturbances)
         inputs = dict.fromkeys(numbered("u", count) if count > 1 else [COMMAND], Actuator())
@@ -62,6 +65,32 @@ def signals_of(plant: PlantKeys) -> Signals:
     inputs = {name: _actuator(plant, name, each) for name, each in inputs.items()}
     states = _states(plant, sizes.states)
     return Signals(inputs, outputs, references, plant.disturbances, states).completed()
+
+
+def _of_model(
+    plant: PlantKeys, model: Narx
+) -> tuple[dict[str, Actuator], dict[str, Sensor], dict[str, Setpoint]]:
+    """A model with several outputs names its own signals, and its log gives their ranges."""
+    names = [signal.name for signal in model.outputs]
+    require_known(plant.outputs, names, "outputs", "output")
+    inputs = plant.inputs or {signal.name: Actuator(unit=signal.unit) for signal in model.inputs}
+    outputs, usual = {}, {}
+    for signal, equation in zip(model.outputs, model.equations, strict=True):
+        (low, high), given = equation.logged.output_range, plant.outputs.get(signal.name, Sensor())
+        wide = _rising((low - (high - low), high + (high - low)))
+        known = {"range": wide, "noise": equation.logged.noise, "unit": signal.unit}
+        outputs[signal.name] = Sensor(**known | given.model_dump(exclude_unset=True))
+        # Coupled outputs cannot be at opposite ends at once, so references keep to the middle.
+        if middle := _rising((low + (high - low) / 4, high - (high - low) / 4)):
+            usual[f"{signal.name}_reference"] = Setpoint(range=middle, of=signal.name)
+    order = [*plant.outputs, *(name for name in names if name not in plant.outputs)]
+    references = {
+        name: each.replace(of=each.of or "".join(order[place : place + 1]))
+        for place, (name, each) in enumerate(plant.references.items())
+    }
+    # With fewer actuators than outputs, nothing says which to follow, so all are held at rest.
+    is_square = len(inputs) >= len(outputs)
+    return inputs, outputs, references or (usual if is_square else {})
 
 
 def _rising(ends: Range) -> Range | None:
@@ -95,7 +124,9 @@ def _sizes(plant: PlantKeys) -> _Sizes:
         require_known(plant.disturbances, names, "disturbances", "input")
         if plant.disturbances and not plant.inputs:
             raise InputError("inputs: name the model's input that the controller drives")
-        return _Sizes(channels, 1, 0)
+        if plant.narx.others and not plant.inputs:
+            channels = len(names)
+        return _Sizes(channels, len(plant.narx.outputs), 0)
     if plant.function:
         order = len(plant.initial_state)
         return _Sizes(channels, min(max(len(plant.outputs), 1), order), order)
@@ -107,8 +138,8 @@ def _actuator(plant: PlantKeys, name: str, given: Actuator) -> Actuator:
     limits = given.range or plant.input_range
     if plant.narx and not limits:
         names = [signal.name for signal in plant.narx.inputs]
-        own = name if plant.inputs else plant.control or names[0]
-        limits = plant.narx.logged.input_limits[names.index(own)]
+        own = name if plant.inputs or plant.narx.others else plant.control or names[0]
+        limits = plant.narx.inputs[names.index(own)].range
     if limits and given.rest is not None and not limits[0] <= given.rest <= limits[1]:
         raise InputError(f"inputs.{name}: rest lies outside the range")
     delay = plant.dead_time_s if given.dead_time_s is None else given.dead_time_s

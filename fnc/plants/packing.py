@@ -17,7 +17,9 @@ from fnc.plants.plant import Plant
 from fnc.plants.stepping import PlantArrays
 
 _keys = count(1)
-_NO_NARX = NarxArrays(*np.zeros((2, 0), np.int64), *np.zeros((4, 0, 0)))
+_NO_NARX = NarxArrays._make(
+    [*np.zeros((2, 0), np.int64), *np.zeros((5, 0, 0)), np.zeros((0, 0), np.int64), np.zeros((0, 0))]
+)
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,8 @@ def pack(stages: Sequence[Plant], start: Mapping[str, float] | None = None) -> P
         kind, narx = stepping.NARX, plant.narx.arrays()
         for column, delay in zip(plant.columns, delays[0], strict=True):
             narx.lags[narx.signals == column] += delay
-        slots, results = np.zeros(len(narx.lags) + 1), np.array([len(narx.lags)])
+        slots = np.zeros(len(narx.limits))
+        results = np.arange(len(narx.lags), len(slots))
     elif plant.function:
         kind, key, slots = stepping.FUNCTION, next(_keys), np.zeros(len(state) + 2 * len(delays[0]))
         results = np.array([*range(len(state)), *range(len(signals.outputs))])

@@ -105,7 +105,7 @@ class Plant(PlantKeys):
         if not self.narx:
             return list(range(len(channels)))
         names = [signal.name for signal in self.narx.inputs]
-        if self.inputs:
+        if self.inputs or self.narx.others:
             return [names.index(name) for name in channels]
         return [names.index(self.control) if self.control in names else 0]
 
@@ -134,7 +134,7 @@ class Plant(PlantKeys):
         inputs = {name: self._idle(place) for place, name in enumerate(self.signals.inputs)}
         names: Sequence[str] = list(states)
         if self.narx:
-            state, outputs = [], [self.narx.rest[-1]]
+            state, outputs = [], list(self.narx.rest[len(self.narx.inputs) :])
         elif self.function:
             pairs = zip(states.values(), self.initial_state, strict=True)
             outputs = state = [x if each.middle is None else each.middle for each, x in pairs]
@@ -168,7 +168,8 @@ class Plant(PlantKeys):
         v = self.acting(self.rest.inputs)
         if self.narx:
             moved = dict(zip(self.columns, v, strict=True))
-            return [moved.get(column, value) for column, value in enumerate(self.narx.rest)]
+            row = self.narx.history(self.narx.rest)[0].tolist()
+            return [moved.get(column, value) for column, value in enumerate(row)]
         if self.function:
             return [*v, *state[: len(self.signals.outputs)]]
         given = self.balance.still.run([*self.balance.constants, *state, *v])

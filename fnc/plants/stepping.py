@@ -52,7 +52,7 @@ class World(NamedTuple):
 
     plant: PlantArrays
     history: Floats  # (depth + samples + 1, columns): what the dynamics took and gave
-    slots: Floats  # as `Motion.step` reads them; or a model's regressors, and then its output
+    slots: Floats  # as `Motion.step` reads them; or a model's regressors, and then its outputs
     limits: Floats  # (inputs, 2)
     quanta: Floats  # of the outputs, and then of the disturbances, as is the noise
     rest: Floats  # the outputs at rest
@@ -135,8 +135,10 @@ def _step(world: World, k: int) -> None:
     plant, slots, stage = world.plant, world.slots, world.stage[k]
     row, first, width = plant.depth + k, plant.constants.shape[1], len(plant.columns)
     if plant.kind == NARX:
-        narx_step.gather(plant.narx, world.history, row + 1, slots[:-1])
-        slots[-1] = narx_step.step(plant.narx, slots[:-1])
+        outputs = len(plant.results)
+        narx_step.step(plant.narx, world.history, row + 1, slots[:-outputs])
+        for i in range(-outputs, 0):
+            slots[i] = world.history[row + 1, i]
         return
     if k == 0 or stage != world.stage[k - 1]:
         for i in range(first):

@@ -1,6 +1,6 @@
 """A plant in a graph: its outputs are there at once, and `drive` closes the loop."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -93,8 +93,7 @@ class RecordedPlant:
         )
         state: list[Any] = []
         if plant.narx:
-            model = plant.narx.arrays()
-            inner: list[Any] = [narx_output(graph, model, self._regressors(model, now))]
+            inner: list[Any] = self._narx_step(plant.narx.arrays(), now)
         elif plant.function:
             state = _called(plant.function, self.state, node_array(now) if now[1:] else now[0])
             inner = state[: len(self._inner)]
@@ -136,32 +135,52 @@ class RecordedPlant:
             found[name] = y
         return found
 
-    def _regressors(self, model: NarxArrays, now: Sequence[Node]) -> Iterator[Node]:
-        """Those of the next sample, clamped. Inputs that are not driven stay at rest."""
-        moving = dict(zip(self.plant.columns, now, strict=True)) | {
-            len(self.row) - 1: self._inner[0]
-        }
-        for signal, lag, limits in zip(model.signals, model.lags, model.limits, strict=False):
-            value = self.graph.node(self.row[signal])
+    def _narx_step(self, model: NarxArrays, now: Sequence[Node]) -> list[Node]:
+        """The next outputs. Inputs that are not driven stay at rest."""
+        graph, first = self.graph, len(self.row) - len(self._inner)
+        changes = {int(column): graph.memory(0.0) for column in model.places[:, 2] if column < first}
+        moving = dict(zip(self.plant.columns, now, strict=True))
+        moving |= changes | dict(enumerate(self._inner, first))
+        x = []
+        for signal, lag, zone, limits in zip(
+            model.signals, model.lags, model.dead_zones, model.limits, strict=False
+        ):
+            value = graph.node(self.row[signal])
             if signal in moving:
-                value = self.graph.delayed(moving[signal], max(int(lag) - 1, 0), value)
-            yield value.clip(*limits)
+                value = graph.delayed(moving[signal], max(int(lag) - 1, 0), value)
+            x.append(_beyond(value, *zone).clip(*limits))
+        found = []
+        for k, (friction, low, high) in enumerate(model.ends):
+            value = _beyond(_system_output(graph, model, k, x), -friction, friction)
+            if (column := model.places[k, 2]) in changes:
+                graph.feed(changes[column], value)
+                value = (self._inner[k] + value).clip(low, high)
+            found.append(value)
+        return found
 
 
-def narx_output(graph: Graph, model: NarxArrays, regressors: Iterable[Node]) -> Node:
-    middles = model.limits[:-1].mean(axis=1)  # taken off, so that squares lose no digits
-    x = [value - middle for value, middle in zip(regressors, middles, strict=True)]
-    planes = np.column_stack([model.consequents[:, :-1], model.consequents @ [*middles, 1]])
-    values = [graph.dot([*x, 1], plane) for plane in planes.tolist()]
+def _beyond(value: Node, low: float, high: float) -> Node:
+    return value - value.clip(low, high) if low or high else value
+
+
+def _system_output(graph: Graph, model: NarxArrays, output: int, regressors: list[Node]) -> Node:
+    rules, limits = slice(*model.places[output, :2]), model.limits[len(regressors) + output]
+    consequents, sharpness = model.consequents[rules], model.sharpness[rules]
+    own = np.flatnonzero(consequents[:, :-1].any(axis=0) | sharpness.any(axis=0))
+    middles = model.limits[own].mean(axis=1)  # taken off, so that squares lose no digits
+    x = [regressors[j] - middle for j, middle in zip(own, middles, strict=True)]
+    factors = consequents[:, own]
+    planes = np.column_stack([factors, factors @ middles + consequents[:, -1]])
+    values = [graph.node(graph.dot([*x, 1], plane)) for plane in planes.tolist()]
     if len(values) == 1:
-        return values[0].clip(*model.limits[-1])
-    centres, sharpness = model.centres - middles, model.sharpness
+        return values[0].clip(*limits)
+    centres, sharpness = model.centres[rules, own] - middles, sharpness[:, own]
     constants = (sharpness * centres**2).sum(axis=1)
     factors = np.column_stack([-sharpness / 2, sharpness * centres, -constants / 2])
-    logs = [graph.dot([*(each * each for each in x), *x, 1], own) for own in factors.tolist()]
+    logs = [graph.dot([*(each * each for each in x), *x, 1], row) for row in factors.tolist()]
     top = graph.greatest(logs)  # taken off, so that the strengths cannot all underflow
     strengths = [np.exp(log - top) for log in logs]
-    return (graph.dot(strengths, values) / graph.total(strengths)).clip(*model.limits[-1])
+    return (graph.dot(strengths, values) / graph.total(strengths)).clip(*limits)
 
 
 def recorded_plant(graph: Graph, plant: Plant, per_case: bool = False) -> RecordedPlant:

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 
 import numpy as np
 
 from fnc.base.arrays import Floats, Ints
+from fnc.models.signals import Signal
 from fnc.training.identification.logs import Logs
 from fnc.training.identification.options import MAX_DELAY, MAX_LAGS
 from fnc.training.problem import scaled
@@ -21,8 +22,11 @@ _WARM_UP = 200  # rows, in which the noise in a run's start fades
 _UNSCORED = (0.08, 100)  # the start of a log only warms up: this share of it, up to so many rows
 _STEP_TEST_MOVES = 2  # there and back
 _STEP = 0.2  # a tenth of an input's range: less from row to row may be noise
+_THIN_ROWS, _THIN_MOVES = 120, 7  # for each input
+_FEW_MOVES_ROWS = 1000  # in more, a few steps are each seen in detail
 _DEALT = 10  # shorter one-step folds are dealt row by row: one could hold the only transient
 _HALF_WIDTHS = (2, 3, 5, 8, 12, 20, 32, 50)  # of a smoothing window, each half as wide again
+_SEEN = 0.01  # of the greatest speed: an error that should stand out from the noise
 _TRIAL_ROWS = 20_000  # enough to choose a width by
 
 
@@ -55,6 +59,20 @@ class Dataset:
     order: int  # the most past outputs that the logs can support
     free_run: bool
     step_test: bool  # the inputs move so seldom that no part can be held out
+    signals: tuple[Signal, ...] = ()  # the ranges that -1 to 1 stand for
+    latest: Ints | None = None  # for each row, the last whose output was measured, if any was not
+    thin: bool = False  # so short, for its inputs, that a search could fit the held-out rows too
+    controlled: bool = False  # an input answers the output, so errors and inputs are related
+    observed: bool = False  # a run is corrected by its errors, as that of an unstable plant must be
+    # If the output integrates, `history` has its change, and errors count as their running sum.
+    pace: float = 0.0  # then, how far a change of 1 moves the scaled output
+    kept: float = 1.0  # the share of that sum which lasts from row to row
+    misread: Floats = field(default_factory=lambda: np.empty(0))  # its noise, in units of change
+
+    @property
+    def zeros(self) -> list[float]:
+        """Where each signal's physical zero lies."""
+        return [-2 * signal.middle / signal.span for signal in self.signals]
 
     @property
     def rows(self) -> int:
@@ -83,6 +101,11 @@ class Dataset:
                 joined.append(part)
         return joined
 
+    def placed(self, logs: Sequence[Floats]) -> Floats:
+        """Further columns of the first logs, in the rows that those have in `history`."""
+        parts = [np.pad(log, ((PADDING, 0), (0, 0)), mode="edge") for log in logs]
+        return np.concatenate(parts)
+
     def thinned(self, rows: int) -> "Dataset":
         """About so many rows at most, from where the inputs move and the output is at its ends."""
         own, checks = (_sample(self.history, some, rows) for some in (self.stretches, self.checks))
@@ -94,14 +117,15 @@ def make_dataset(logs: Logs, order: int, free_run: bool) -> Dataset:
     every = [scaled(log, logs.signals).clip(-REACH, REACH) for log in logs.training + logs.checking]
     count = len(logs.training)
     step_test = free_run and _is_step_test(every[:count])
-    parts, whole, end = [], [], 0
-    for log in every:
+    parts, measured, whole, end = [], [], [], 0
+    for log, known in zip(every, logs.measured, strict=True):
         # The plant is taken to rest before a step test: that is all that pins the level it left.
         rest = len(log) // 10 + order if step_test else 0
         warm_up = (
             min(int(_UNSCORED[0] * len(log)), _UNSCORED[1]) if free_run and not step_test else 0
         )
         parts.append(np.pad(log, ((PADDING + rest, 0), (0, 0)), mode="edge"))
+        measured.append(np.pad(known[:, -1], (PADDING + rest, 0), constant_values=True))
         origin, end = end + PADDING, end + len(parts[-1])
         whole.append(Stretch(origin + max(order, warm_up), end, origin))
     history = np.concatenate(parts)
@@ -113,7 +137,42 @@ def make_dataset(logs: Logs, order: int, free_run: bool) -> Dataset:
         length = 1
     stretches, checks = _cut(whole[:count], length), _cut(whole[count:], _LONGEST)
     noise = np.linalg.norm(history - smooth) / math.sqrt(sum(map(len, every)))
-    return Dataset(history, smooth, stretches, checks, float(noise), order, free_run, step_test)
+    data = Dataset(history, smooth, stretches, checks, float(noise), order, free_run, step_test)
+    known, thin = np.concatenate(measured), free_run and not step_test and _is_thin(every[:count])
+    latest = None if known.all() else np.maximum.accumulate(known * np.arange(len(known)))
+    return replace(data, signals=logs.signals, latest=latest, thin=thin)
+
+
+def as_speed(data: Dataset) -> Dataset:
+    """For models of the output's change from row to row.
+
+    Their errors are summed only for as long as it takes to see through the sensor's noise. The
+    whole sum would be a few slow swings, which almost any model can be bent to follow.
+    """
+    history, smooth, output = data.history.copy(), data.smooth.copy(), data.signals[-1]
+    origins = np.unique([part.origin for part in (*data.stretches, *data.checks)])
+    for table in (history, smooth):
+        table[:, -1] = np.diff(table[:, -1], prepend=0.0)
+        table[origins - PADDING, -1] = table[origins, -1] = 0  # where one log follows another
+    pace = float(np.abs(smooth[data.row_numbers, -1]).max()) or 1.0
+    history[:, -1] /= pace
+    smooth[:, -1] /= pace
+    speed = output.replace(range=(-pace * output.span / 2, pace * output.span / 2))
+    return replace(
+        data,
+        history=history,
+        smooth=smooth,
+        signals=(*data.signals[:-1], speed),
+        noise=0.0,
+        pace=pace,
+        kept=1 - 1 / max(data.noise / pace / _SEEN, 1),
+        misread=(data.history[:, -1] - data.smooth[:, -1]) / pace,
+    )
+
+
+def as_observed(data: Dataset) -> Dataset:
+    """For models that may be unstable. Their observer does the smoothing."""
+    return replace(data, smooth=data.history, noise=0.0, observed=True)
 
 
 def _is_step_test(logs: list[Floats]) -> bool:
@@ -124,6 +183,12 @@ def _is_step_test(logs: list[Floats]) -> bool:
         return False
     holds = chain.from_iterable(map(np.split, inputs, steps))
     return all(np.ptp(hold, axis=0).max() < 2 * _STEP for hold in holds)
+
+
+def _is_thin(logs: list[Floats]) -> bool:
+    rows, inputs = sum(map(len, logs)), logs[0].shape[1] - 1
+    moves = sum(np.count_nonzero(np.diff(log[:, :-1], axis=0)) for log in logs)
+    return rows < _THIN_ROWS * inputs or (moves < _THIN_MOVES * inputs and rows < _FEW_MOVES_ROWS)
 
 
 def _cut(stretches: Sequence[Stretch], length: float) -> tuple[Stretch, ...]:

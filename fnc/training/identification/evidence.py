@@ -122,7 +122,7 @@ def _versions(u: Floats, whitening: Floats, rows: int) -> Iterator[Floats]:
     for shaped in (u, u**2) if len(np.unique(u)) > 2 else (u,):
         yield shaped
         for time_constant in np.geomspace(0.5, rows, _VERSIONS):
-            yield np.convolve(_lagged(shaped, time_constant), whitening)[: len(u)]
+            yield np.convolve(through_lag(shaped, time_constant), whitening)[: len(u)]
 
 
 def _beside(basis: Floats, values: Floats) -> Floats:
@@ -137,12 +137,12 @@ def delay_guesses(data: Dataset) -> list[tuple[int, ...]]:
     past = [y[rows - lag] for lag in range(1, min(data.order, 4) + 1)]
     direct = _scan([[u] for u in inputs], past, y, rows, longest)
     spans = np.geomspace(0.5, max(len(rows) / 8, 1), _TIME_CONSTANTS)
-    slow = _scan([[_lagged(u, span) for span in spans] for u in inputs], [], y, rows, longest)
+    slow = _scan([[through_lag(u, span) for span in spans] for u in inputs], [], y, rows, longest)
     earlier = tuple(max(delay - 1, 1) for delay in direct)
     return list(dict.fromkeys([(1,) * len(inputs), direct, earlier, slow]))
 
 
-def _lagged(u: Floats, time_constant: float) -> Floats:
+def through_lag(u: Floats, time_constant: float) -> Floats:
     """`u` through a first-order lag. scipy.signal would take a second to import."""
     pole = np.exp(-1 / time_constant)
     band = np.empty((2, len(u)), order="F")

@@ -32,6 +32,7 @@ _EXPLAINED = 0.5  # the share of the input's unforeseen moves that a controller 
 _EXPLAINED_IF_ROUNDED = 0.05  # the same, if no more is left than the input's rounding
 _MIRRORED = 0.75  # a relay is no linear law: one explains at most 2/π of it, in Gaussian noise
 _EXCITED = 0.3  # the share of the output's variance that must come from the excitation
+_LED = 0.15  # or from a logged set point, which is surer
 _MISSED = 0.8  # of the response to it. No response misses 1, and one of the wrong sign more
 _SMOOTH = 0.3  # a sweep or a sum of sines is foreseen to within this share of its moves
 _JUMP = 3.0  # times the usual move; those that trip a relay are larger by about 1.6
@@ -45,12 +46,14 @@ class Feedback(NamedTuple):
     # The part of the log that the input's own moves caused. None if it is too small to tell by.
     excited: Floats | None
 
-    def misleads(self, model: Narx) -> bool:
+    def misleads(self, model: Narx, can_run: bool = True) -> bool:
         """Whether the model may owe more to the controller than to the plant."""
-        if self.excited is None:
-            return True
+        if self.excited is None or not (can_run and len(self.excited)):
+            return self.excited is None
         run = model.evaluate(self.excited[:, :-1])[:, 0]
         own, shown = (each[len(each) // 10 :] for each in (run, self.excited[:, -1]))
+        if model.integrates:
+            own, shown = np.diff(own), np.diff(shown)
         return bool((own - shown).std() > _MISSED * shown.std())
 
 
@@ -73,11 +76,15 @@ class _Regression(NamedTuple):
         return f_test(max(simpler.squares / self.squares - 1, 0), added, spare) < _CHANCE
 
 
-def feedback_to(logs: Sequence[Floats], input: int, direct: bool = False) -> Feedback | None:
+def feedback_to(
+    logs: Sequence[Floats], input: int, direct: bool = False, references: Sequence[Floats] = ()
+) -> Feedback | None:
     """None unless this input is a controller's answer to the output.
 
-    `direct` is the user's word that the input acts within the same sample.
+    `direct` is the user's word that the input acts within the same sample. `references` are
+    the set points of each log, as (rows, references), if any were logged.
     """
+    references = [each for each in references if len(each) >= _LEAST_ROWS and each.size]
     logs = [log for log in logs if len(log) >= _LEAST_ROWS]
     if not logs or not np.ptp(np.concatenate(logs), axis=0).all():
         return None
@@ -87,11 +94,24 @@ def feedback_to(logs: Sequence[Floats], input: int, direct: bool = False) -> Fee
         return None
     if _is_relay(u, y) and loop.on_present.explains(loop.on_past) < _MIRRORED:
         controlled = True
-    elif _is_held(u):
+    elif is_held(u):
         controlled = _is_sampled_law(u, y) and not loop.surprises_at_moves()
     else:
         controlled = loop.follows_output() and not loop.is_direct_term(direct)
+    if references and not is_held(u):
+        led = loop.led_by(np.concatenate(references))
+        if led is not None:
+            return Feedback(led)
     return Feedback(loop.excited()) if controlled else None
+
+
+def answers_output(logs: Sequence[Floats], input: int) -> bool:
+    """Whether past outputs explain any of an input's moves: far less than `feedback_to` asks."""
+    logs = [log for log in logs if len(log) >= _LEAST_ROWS]
+    if not logs or not np.ptp(np.concatenate(logs), axis=0).all():
+        return False
+    loop = _Loop(logs, input)
+    return not is_held(loop.u) and loop.follows_past()
 
 
 class _Loop:
@@ -112,10 +132,10 @@ class _Loop:
         first, ends = min(longest, _NEAR_LAGS), np.cumsum([0, *map(len, logs)])
         rows = np.concatenate([np.arange(start + first, end) for start, end in pairwise(ends)])
         self._rows = rows = rows[:: 1 + len(rows) // _ROWS]
-        self._widths = np.diff(edges)
+        self._edges, self._widths = edges, np.diff(edges)
         others = np.delete(values[:, :-1], input, axis=1)
         self._given = np.column_stack([np.ones(len(rows)), others[rows], others[rows - 1]])
-        self._past_u, self._past_y = _past(self.u, rows, edges), _past(self.y, rows, edges)
+        self._past_u, self._past_y = banded_past(self.u, rows, edges), banded_past(self.y, rows, edges)
         self.on_itself, self.on_past, self.on_present = self._input_fits(np.arange(len(rows)))
         self._ordinary_on_itself, _, self._law = self._input_fits(self._ordinary_rows())
         self._plant = _regress([self._given, self._past_u, self._past_y], self.y[rows])
@@ -144,13 +164,16 @@ class _Loop:
         least = _EXPLAINED_IF_ROUNDED if is_rounded else _EXPLAINED
         return law.beats(alone) and law.explains(alone) > least
 
+    def follows_past(self) -> bool:
+        return self.on_past.beats(self.on_itself) and self.on_past.explains(self.on_itself) > 0.02
+
     def is_direct_term(self, stated: bool) -> bool:
         """Whether it is rather the output that follows the input, within the same sample.
 
         A controller's law is exact but for rounding, where a plant's sensor adds noise. An exact
         relation reads both ways, and is a plant only if the input is the rougher signal.
         """
-        if self.on_past.beats(self.on_itself) and self.on_past.explains(self.on_itself) > 0.02:
+        if self.follows_past():
             return False
         if stated:
             return True
@@ -168,6 +191,24 @@ class _Loop:
         """Whether the output is harder to foresee where a held input moves: a direct term."""
         moved, squares = self.u[self._rows] != self.u[self._rows - 1], self._plant.residuals**2
         return bool(squares[moved].mean() > 2 * squares[~moved].mean())
+
+    def led_by(self, references: Floats) -> Floats | None:
+        """The log as the set points alone would make it, if they move the output enough."""
+        if not np.ptp(references, axis=0).all():
+            return None
+        references = (references - references.mean(axis=0)) / references.std(axis=0)
+        rows, own = self._rows, [self._given, self._past_y]
+        past = [banded_past(each, rows, self._edges) for each in references.T]
+        if not _regress([*own, *past], self.y[rows]).beats(_regress(own, self.y[rows])):
+            return None
+        known = np.column_stack([np.ones(len(rows)), references[rows], *past])
+        u, y = (known @ _regress([known], each[rows]).factors for each in (self.u, self.y))
+        if y.var() < _LED:
+            return None
+        log = np.zeros((len(rows), len(self._means)))
+        log[:, self._input], log[:, -1] = u, y
+        # Sampled rows make no run.
+        return (self._means + self._units * log)[: len(rows) if rows[1] - rows[0] == 1 else 0]
 
     def excited(self) -> Floats | None:
         """The log as the input's own moves alone would make it, if they account for enough."""
@@ -197,7 +238,7 @@ class _Loop:
         return self._means + self._units * log
 
 
-def _past(signal: Floats, rows: Ints, edges: Ints) -> Floats:
+def banded_past(signal: Floats, rows: Ints, edges: Ints) -> Floats:
     """The mean over each band of lags. The first value stands for those before it."""
     sums = np.pad(signal, (edges[-1], 0), mode="edge").cumsum()[rows[:, None] + edges[-1] - edges]
     return -np.diff(sums, axis=1) / np.diff(edges)
@@ -227,7 +268,7 @@ def _are_steps(u: Floats, moves: Ints) -> bool:
     return bool(are_varied or (np.diff(moves) == 1).sum() <= 0.1 * len(moves))
 
 
-def _is_held(u: Floats) -> bool:
+def is_held(u: Floats) -> bool:
     return _are_steps(u, np.flatnonzero(np.diff(u)))
 
 

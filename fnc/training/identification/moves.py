@@ -1,5 +1,6 @@
 """The structures that the options and the log allow, and the steps from one to the next."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -16,14 +17,23 @@ Move = Callable[[Structure], Structure]
 
 _MOST_TERMS = 12  # on one signal; with two on another, that is nearly the limit of rules
 _FIRST_ORDERS = (1, 2, 3, 4, 6)  # to start from; moves reach those between and beyond
+_NEAR_ZERO = 1.2  # a signal that keeps further from zero cannot show what happens there
+_CONTROLLED_RULES = 4  # a controller ties the input to the output, so most pairs are never seen
 _PINNED = 0.005  # the share of rows at an end of the output's range that suggests a hard limit
 
 
 class Space:
-    def __init__(self, data: Dataset, options: IdentifyOptions, rules_on: int | None) -> None:
+    def __init__(
+        self, data: Dataset, options: IdentifyOptions, rules_on: int | None, others: int
+    ) -> None:
         self._options, self._rules_on, self._order = options, rules_on, data.order
         self._output = data.inputs
-        self.least_delay = 1
+        self.least_delay, self._observed = 1, data.observed
+        self._most_rules = options.rules or (_CONTROLLED_RULES if data.controlled else MAX_RULES)
+        self._thin = data.thin
+        self._fed_back = range(data.inputs - others, data.inputs)  # other outputs, never at lag 0
+        *inputs, output = (abs(zero) < _NEAR_ZERO and not data.observed for zero in data.zeros)
+        self._has_zero, self._may_stick = np.flatnonzero(inputs).tolist(), output
         self._delays = self._each("delay", options.delay)
         self._lengths = self._each("input_lags", options.input_lags)
         y = data.outputs
@@ -42,7 +52,8 @@ class Space:
             past = order if self._options.output_lags is None else self._options.output_lags
             for guess in delays:
                 lengths = self._lengths or (order,) * self._output
-                yield Structure((*map(Lags, self._delays or guess, lengths), Lags(1, past)))
+                lags = (*map(Lags, self._delays or guess, lengths), Lags(1, past))
+                yield Structure(lags, observed=self._observed)
 
     def rule_starts(
         self, linear: Structure, strongest: list[int], signal: int, whitened: bool
@@ -54,7 +65,7 @@ class Space:
         terms, order = self._options.rules or 3, linear.lags[-1].length
         few = [Lags(lags.first + k, 1) for lags, k in zip(linear.lags, strongest, strict=False)]
         pinned = (bool(self._pinned[0]), bool(self._pinned[1]))
-        compact = Structure((*few, Lags(1, min(order + 1, 2))), saturates=pinned)
+        compact = replace(linear, lags=(*few, Lags(1, min(order + 1, 2))), saturates=pinned)
         bases = [(compact, 0), (linear, 0), (linear, [*strongest, 0][signal])]
         if max(lags.first for lags in few) > 2:  # a second lag can pass for dead time
             bases.append((_reordered(2, 0, compact), 0))
@@ -71,6 +82,9 @@ class Space:
         return (
             _fits(delays, self._delays, self.least_delay, MAX_DELAY)
             and _fits(lengths, self._lengths, 1, longest)
+            and (structure.whitened or self._observed or not self._thin)
+            and all(delays[signal] for signal in self._fed_back)
+            and (order > 0 or not self._observed)
             and options.output_lags in (None, order)
             and 0 <= order <= self._order
             and all(0 <= p.offset < structure.lags[p.signal].length for p in premises)
@@ -78,7 +92,7 @@ class Space:
             and all(self._rules_on in (None, p.signal) for p in premises)
             and all(one[:2] != other[:2] for one, other in combinations(premises, 2))
             and len(premises) <= 2
-            and structure.rules <= MAX_RULES
+            and structure.rules <= self._most_rules
             and (not premises or options.rules in (None, structure.rules))
         )
 
@@ -94,7 +108,17 @@ class Space:
                 for shift, growth in ((0, change), (-change, change), (change, 0), (4 * change, 0)):
                     moves.append(partial(_relagged, (signal,), shift, growth))
         moves += [partial(_traded, signal, shift) for signal in range(output) for shift in (0, 1)]
+        moves += [partial(_hastened, share, order) for share in (0.7, 0.35) for order in (2, 3)]
         return moves + [partial(_relagged, (signal,), 0, 3) for signal in range(output + 1)]
+
+    def edge_moves(self) -> list[Move]:
+        """To and from dead zones and friction, unless a linear model was asked for."""
+        if self._options.rules == 1:
+            return []
+        moves: list[Move] = [partial(_zoned, signal) for signal in self._has_zero]
+        if self._may_stick:
+            moves += [_rubbing, lambda old: _rubbing(_shortest(old))]
+        return moves
 
     def rule_moves(self) -> list[Move]:
         moves: list[Move] = [partial(_changed, k, 0, terms) for k in (0, 1) for terms in (2, 1, -1)]
@@ -132,6 +156,28 @@ def _relagged(signals: tuple[int, ...], shift: int, growth: int, old: Structure)
 def _traded(signal: int, shift: int, old: Structure) -> Structure:
     """One more past output, for an input's last lag or its first."""
     return _relagged((len(old.lags) - 1,), 0, 1, _relagged((signal,), shift, -1, old))
+
+
+def _hastened(share: float, order: int, old: Structure) -> Structure:
+    """With that share of each dead time, since the rest may be only a further lag."""
+    for signal, (first, length) in enumerate(old.lags[:-1]):
+        old = _relagged((signal,), math.ceil(share * first) - first, 1 - length, old)
+    return _relagged((len(old.lags) - 1,), 0, order - old.lags[-1].length, old)
+
+
+def _zoned(signal: int, old: Structure) -> Structure:
+    return replace(old, dead_zones=tuple(sorted({*old.dead_zones} ^ {signal})))
+
+
+def _rubbing(old: Structure) -> Structure:
+    return replace(old, friction=not old.friction)
+
+
+def _shortest(old: Structure) -> Structure:
+    """One lag of each signal: a linear model may have needed more only to mimic friction."""
+    for signal, (_, length) in enumerate(old.lags):
+        old = _relagged((signal,), 0, 1 - length, old)
+    return old
 
 
 def _saturated(end: int, old: Structure) -> Structure:

@@ -1,20 +1,18 @@
 """Passes of a model over stretches of a log: outputs, whitened errors, and their derivatives."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from fnc.base.arrays import Floats, Ints
-from fnc.base.jit import kernel
-from fnc.models.narx_arrays import NarxArrays
-from fnc.models.narx_step import blend, gather
-from fnc.training.identification.dataset import Stretch
+from fnc.base.arrays import Floats
+from fnc.training.identification.dataset import Dataset, Stretch
+from fnc.training.identification.kernels import accumulate, predict, whiten
 from fnc.training.identification.structure import NarxLayout
 from fnc.training.marquardt import Quadratic
 
-_CALL_ROWS = 200  # what a call costs before its first row
+_CALL = 15_000  # the effort of a call before its first row
 
 
 @dataclass(frozen=True)
@@ -25,13 +23,10 @@ class Whitening:
     fresh: float = 1.0  # the share of the mean square that is left
 
     def __call__(self, rows: Floats) -> Floats:
-        if not self.factors:
-            return rows
-        white, order = rows.copy(), len(self.factors)
-        for lag, factor in enumerate(self.factors, 1):
-            white[order:] -= factor * rows[order - lag : -lag]
-        white[:order] *= self.fresh**0.5
-        return white
+        """It changes `rows`."""
+        if self.factors and len(rows):
+            whiten(rows.reshape(len(rows), -1), np.array(self.factors), self.fresh**0.5)
+        return rows
 
 
 PLAIN = Whitening()
@@ -48,12 +43,35 @@ def whitening_of(residual: Floats, most: int) -> Whitening:
         last = (correlation[order] - factors @ correlation[order - 1 : 0 : -1]) / fresh
         factors, fresh = np.append(factors - last * factors[::-1], last), fresh * (1 - last**2)
         found.append(Whitening(tuple(factors.tolist()), fresh))
+    return _likeliest(found, rows)
+
+
+def lagged(parts: Sequence[Floats], lags: int) -> Floats:
+    """Each value with so many before it, the latest first. No row spans two parts."""
+    windows = [sliding_window_view(part, lags + 1)[:, ::-1] for part in parts if len(part) > lags]
+    return np.concatenate([np.empty((0, lags + 1)), *windows])
+
+
+def exact_whitening(parts: Sequence[Floats], most: int) -> Whitening:
+    """By least squares, which also serves errors so smooth that the parts' ends would swamp them."""
+    table, found = lagged(parts, most), [PLAIN]
+    if len(table) < 4 * most or not 0 < (total := float(table[:, 0] @ table[:, 0])) < np.inf:
+        return PLAIN
+    triangle = np.linalg.qr(np.roll(table, -1, axis=1), mode="r")
+    for order in range(1, most + 1):
+        factors = np.linalg.lstsq(triangle[:order, :order], triangle[:order, -1], rcond=None)[0]
+        left = float(triangle[order:, -1] @ triangle[order:, -1])
+        found.append(Whitening(tuple(factors.tolist()), left / total + 1e-30))
+    return _likeliest(found, len(table))
+
+
+def _likeliest(found: list[Whitening], rows: int) -> Whitening:
     return min(found, key=lambda each: each.fresh * rows ** (len(each.factors) / rows))
 
 
 @dataclass
 class Effort:
-    """Work done so far, in rows times parameters. Unlike time, it is the same on every machine."""
+    """Work done so far, in units of about a nanosecond. Unlike time, it is the same on every machine."""
 
     spent: float = 0.0
 
@@ -67,13 +85,34 @@ class Passes:
     starts: Floats | None
     effort: Effort = field(default_factory=Effort)
     whitening: Whitening = PLAIN
+    data: Dataset | None = None  # it says which rows were measured, and if the output is a speed
 
     def outputs(self, theta: Floats, part: Stretch) -> Floats:
         return self._run(theta, part, False)[0]
 
     def residual(self, theta: Floats, stretches: Sequence[Stretch]) -> Floats:
-        errors = (self.history[s.first : s.end, -1] - self.outputs(theta, s) for s in stretches)
-        return np.concatenate([self.whitening(error) for error in errors])
+        return np.concatenate([self._error(theta, self.outputs(theta, s), s) for s in stretches])
+
+    def _error(self, theta: Floats, y: Floats, part: Stretch) -> Floats:
+        error = self.history[part.first : part.end, -1] - y
+        if self.data and self.data.pace:
+            error[0] += self.data.misread[part.first - 1]
+        return self._scored(self._less_drift(theta, error), part)
+
+    def _less_drift(self, theta: Floats, rows: Floats) -> Floats:
+        if self.layout.drifts and self.starts is not None:
+            rows[1:] -= theta[-1] * rows[:-1]
+            rows[:1] *= 1 - theta[-1]
+        return rows
+
+    def _scored(self, rows: Floats, part: Stretch) -> Floats:
+        """Errors or their derivatives, as they count."""
+        if self.data and self.data.pace:
+            accumulate(rows.reshape(len(rows), -1), self.data.kept)
+            rows *= max(self.data.pace, 1 - self.data.kept)
+        if self.data and self.data.latest is not None:
+            rows = rows[np.maximum(self.data.latest[part.first : part.end] - part.first, 0)]
+        return self.whitening(rows)
 
     def squares(self, theta: Floats, stretches: Sequence[Stretch]) -> float:
         residual = self.residual(theta, stretches)
@@ -82,78 +121,33 @@ class Passes:
     def sums(self, theta: Floats, stretches: Sequence[Stretch]) -> Quadratic:
         total = Quadratic(np.zeros((theta.size, theta.size)), np.zeros(theta.size), 0.0)
         for part in stretches:
-            y, jacobian = self._run(theta, part, True)
-            error = self.whitening(self.history[part.first : part.end, -1] - y)
-            jacobian = self.whitening(jacobian)
+            error, jacobian = self._derived(theta, part)
             total += Quadratic(jacobian.T @ jacobian, error @ jacobian, float(error @ error))
         return total
+
+    def derivatives(self, theta: Floats, stretches: Sequence[Stretch]) -> tuple[Floats, Floats]:
+        """The errors, and how each falls with each parameter."""
+        errors, jacobians = zip(*(self._derived(theta, part) for part in stretches), strict=True)
+        return np.concatenate(errors), np.concatenate(jacobians)
+
+    def _derived(self, theta: Floats, part: Stretch) -> tuple[Floats, Floats]:
+        y, jacobian = self._run(theta, part, True)
+        jacobian = self._less_drift(theta, jacobian)
+        if self.layout.drifts and self.starts is not None:
+            errors = self.history[part.first : part.end, -1] - y
+            jacobian[:, -1] = np.append(errors[:1], errors[:-1])
+        return self._error(theta, y, part), self._scored(jacobian, part)
 
     def _run(self, theta: Floats, part: Stretch, derive: bool) -> tuple[Floats, Floats]:
         layout = self.layout
         start = part.first if self.starts is None else part.start(layout.depth)
         source = self.history if self.starts is None else self.starts
         y = np.empty(part.end - start)
-        jacobian = np.zeros((len(y) if derive else 0, layout.size))
-        per_row = layout.slots.size + (2 * layout.size if derive else 0)
-        self.effort.spent += (len(y) + _CALL_ROWS) * per_row
+        jacobian = np.empty((len(y) if derive else 0, layout.size))
+        per_row: float = 20 + 5 * len(layout.grid.start) + layout.factors
+        if derive:
+            per_row += 30 + layout.size * (3 + layout.order / 3 + layout.size / 30)
+        self.effort.spent += len(y) * per_row + _CALL * (1 + 2 * derive)
         window = source[start - layout.depth : part.end].copy()
-        arrays = layout.regressors, layout.limits, layout.slots, layout.tests
-        _predict(*arrays, theta, window, self.starts is not None, y, jacobian)
+        predict(*layout.for_kernel, theta, window, self.starts is not None, y, jacobian)
         return y[part.first - start :], jacobian[part.first - start :]
-
-
-@kernel(fastmath={"reassoc", "contract"})
-def _predict(
-    regressors: Ints,
-    ends: Floats,
-    slots: Ints,
-    tests: Ints,
-    theta: Floats,
-    history: Floats,
-    free: bool,
-    y: Floats,
-    jacobian: Floats,
-) -> None:
-    """Predict `y`, the last rows of `history`, and fill `jacobian`, all zeros, if it has rows.
-
-    The first four are a NarxLayout's. numba is slow to take a tuple, so the model is made here.
-    """
-    (signals, lags), first, output = regressors, len(history) - len(y), history.shape[1] - 1
-    rules, width = len(slots), len(lags)
-    centres, sharpness = np.zeros((rules, width)), np.zeros((rules, width))
-    for rule, j, centre, log_width in tests:
-        centres[rule, j], sharpness[rule, j] = theta[centre], math.exp(-2 * theta[log_width])
-    consequents = theta[slots.ravel()].reshape(slots.shape)
-    limits = np.full((width + 1, 2), np.inf)  # only the output is clamped
-    limits[:, 0], limits[-1] = -np.inf, ends
-    model = NarxArrays(signals, lags, limits, centres, sharpness, consequents)
-    x, slopes, kept = np.empty(width), np.empty(width), np.empty((rules, 2))
-    for n in range(len(y)):
-        gather(model, history, first + n, x)
-        value, top, total = blend(model, x, kept)
-        y[n] = min(max(value, ends[0]), ends[1])
-        if free:
-            history[first + n, output] = y[n]
-        if not len(jacobian) or (free and y[n] != value):
-            continue
-        row = jacobian[n]
-        slopes[:] = 0.0
-        for rule in range(rules):
-            strength = 1.0 if kept[rule, 0] == top else math.exp(kept[rule, 0] - top)
-            kept[rule, 0] = weight = strength / total
-            row[slots[rule, width]] += weight
-            for j in range(width):
-                row[slots[rule, j]] += weight * x[j]
-                slopes[j] += weight * consequents[rule, j]
-        for k in range(len(tests)):
-            rule, j = tests[k, 0], tests[k, 1]
-            away = x[j] - centres[rule, j]
-            pull = kept[rule, 0] * (kept[rule, 1] - value) * sharpness[rule, j] * away
-            row[tests[k, 2]] += pull
-            row[tests[k, 3]] += pull * away
-            slopes[j] -= pull
-        for j in range(width):
-            if free and signals[j] == output and lags[j] <= n:
-                earlier, slope = jacobian[n - lags[j]], slopes[j]
-                for p in range(row.size):
-                    row[p] += slope * earlier[p]

@@ -17,20 +17,27 @@ from fnc.training.identification.evidence import delay_guesses
 from fnc.training.identification.fitting import FLOOR, Fitter, NarxFit, independent
 from fnc.training.identification.moves import Move, Space
 from fnc.training.identification.options import IdentifyOptions
+from fnc.training.identification.passes import PLAIN
 from fnc.training.identification.stability import QuickMoves, RunawayTrials
 from fnc.training.identification.structure import Lags, NarxLayout, Structure
+from fnc.training.identification.thin import plain_arx, with_doubt
 
 # These limits on rows and effort bound the time on a long log.
 _LINEAR_ROWS, _FINAL_ROWS = 40_000, 200_000
 _RULE_ROWS = (10_000, 40_000)  # the least and the most, as errors are brief or lasting
 _INDEPENDENT_ROWS = 300  # the errors that the rows for rules should be worth
-_LINEAR_EFFORT = 1.5e9
-_RULE_EFFORT = (6e9, 1e10)  # on short logs and on long ones, where each fit costs more
-_LONG_LOGS = (10_000, 20_000)
+_LINEAR_EFFORT = (1e9, 3e9)  # on short logs and on long ones, where each fit costs more
+_RULE_EFFORT = (5e9, 1.8e10)
+_LONG_LOGS = (5_000, 20_000)
 _FINAL_EFFORT = 1.5e8  # rows times parameters times epochs
 _ROWS_FOR_RULES = 100  # fewer cannot tell a bend from noise
 _CLEAR_GAIN = 0.85  # rules must bring the mean square error below this share of the linear one
 _FEW_LEVELS = 5.0  # and e times lower again, if the output visits only so many levels
+_EXPLAINS = 0.2  # of the linear mean square error, that a dead zone or friction leaves
+_DIRECT = 0.5  # of that with no lag 0, that one of the other sign leaves
+_SUFFERS = 1.5  # the factor on the mean square error in a speed
+_PROMISING = 0.95  # a climb that ends above this share of the error without rules is the last
+DISTURBED = 0.002  # of the output's variance: less in a free run's error cannot mislead
 _CLIMBS = 4  # from different leaders, since each climb is only local
 _FINALISTS = 3  # few, since each is validated again under three ridges
 _EPOCHS = 12  # of a finalist, on each fold
@@ -41,11 +48,16 @@ _CHANCES, _TIGHTER = 4, 5.0  # for a rejected fit, and the factor on its ridge a
 _PARAMETER = 0.002  # each costs flash and cycles
 _OPTIMISM = 0.5  # more for each parameter, over the number of independent errors
 _FRESH_OPTIMISM = 0.15  # where only the fresh part of each error counts
-_THIN = 50  # independent errors
+_FEW_ERRORS = 50  # independent ones
 _STEP_TEST_OPTIMISM = 4.0  # where nothing is held out
+_THIN_PARAMETER = (0.08, 1.6)  # in a thin log: at least, and more over the inputs' moves
+_THIN_DELAY = 2.5  # the parameters that a factor of e in a dead time, or a lag of 0, counts as
+_BEYOND_ARX = 0.5  # and there, the share of plain ARX's squared error, for each two inputs
+_DELAY = 0.03  # for each factor of e: a dead time can pass for a further lag
 _LAG = 0.01  # each regressor is state to keep
 _FEEDTHROUGH = 0.1  # a sampled plant seldom answers within the same sample
 _SATURATION = 0.05  # a log's end may only be where the experiment stopped
+_EDGE = 0.15  # a dead zone or friction is reported as a fact, so it must gain clearly
 _UNWHITENED = 0.15  # lasting errors are usually disturbances
 
 
@@ -68,16 +80,24 @@ class Climber:
 
     def score(self, fit: NarxFit) -> float:
         """The log of the error, plus the price of the model's size. Lower is better."""
-        structure = fit.structure
+        structure, data = fit.structure, self.fitter.data
+        at_once = sum(lags.first == 0 for lags in structure.lags)
+        waits = sum(math.log(max(lags.first, 1)) for lags in structure.lags)
         return (
             math.log(fit.error + fit.excess)
             + (math.log(fit.fresh) if self._by_fresh else 0)
             + self._price * fit.layout.size
+            + (_THIN_DELAY * self._price * (waits + at_once) if data.thin else _DELAY * waits)
             + _LAG * fit.layout.width
-            + _FEEDTHROUGH * sum(lags.first == 0 for lags in structure.lags)
-            + (0 if structure.whitened else _UNWHITENED)
+            + _FEEDTHROUGH * at_once
+            + (0 if structure.whitened or structure.observed else _UNWHITENED)
             + _SATURATION * sum(structure.saturates)
+            + _EDGE * (len(structure.dead_zones) + structure.friction)
         )
+
+    def allow(self, effort: float) -> None:
+        """So much work from now on."""
+        self._allowance = self.fitter.effort.spent + effort
 
     def ranked(self) -> list[NarxFit]:
         """Every fit that was validated, best first."""
@@ -109,6 +129,9 @@ class Climber:
     def set_price(self, fit: NarxFit) -> None:
         """Where errors persist, a log holds little evidence, and a gain is more likely luck."""
         self._price = _PARAMETER + self._optimism / self.fitter.independent_rows(fit)
+        if (data := self.fitter.data).thin:
+            moves = np.count_nonzero(np.diff(data.history[data.row_numbers, :-1], axis=0))
+            self._price = _THIN_PARAMETER[0] + _THIN_PARAMETER[1] / max(moves, 4)
 
     def allow_for_disturbances(self, fit: NarxFit) -> None:
         """If a few slow swings make up this fit's error, score only what they do not foretell.
@@ -116,7 +139,8 @@ class Climber:
         Otherwise lags are chosen to mimic those swings, above all when a controller answers them.
         """
         data = self.fitter.data
-        if data.free_run and not data.step_test and self.fitter.independent_rows(fit) < _THIN:
+        swings = not data.thin and self.fitter.independent_rows(fit) < _FEW_ERRORS
+        if data.free_run and not data.step_test and (data.controlled or swings):
             self._by_fresh, self._optimism = True, _FRESH_OPTIMISM
 
     def better(
@@ -129,10 +153,10 @@ class Climber:
         ):
             return None
         if structure not in self._fits:
-            if NarxLayout(structure).size * _ROWS_PER_PARAMETER > data.rows:
+            if NarxLayout(structure, data.zeros).size * _ROWS_PER_PARAMETER > data.rows:
                 return None
             self._task.advance(note=f"trying {structure.rules} rules" if structure.premises else "")
-            self._fits[structure] = self.fitter.fit(structure, guide)
+            self._fits[structure] = self.fitter.fit(structure, guide, lambda f: self.score(f) - bar)
         fit = self._fits[structure]
         # Held-out errors are seldom below training errors, so a loser on those is not validated.
         if fit.errors is None and (data.checks or self.score(fit) < bar) and fit.error < math.inf:
@@ -150,49 +174,98 @@ class Climber:
 
 
 class Choice(NamedTuple):
+    data: Dataset
     fit: NarxFit
     linear: NarxFit
     instant: bool  # only the same sample's inputs explain the output
     rules_lost: bool  # rules were asked for, and the linear model did better
 
 
+class Question(NamedTuple):
+    """What a search is told, beside its log."""
+
+    options: IdentifyOptions
+    rules_on: int | None
+    others: int = 0  # the last so many inputs are other outputs of the plant
+
+
 class Search:
-    def __init__(self, data: Dataset, options: IdentifyOptions, rules_on: int | None) -> None:
-        self._data, self._options = data, options
-        self._space = Space(data, options, rules_on)
-        self._rules_asked = (options.rules or 0) > 1 or rules_on is not None
-        self._task = Task("identifying")
-        self._directions = [0.0] * data.inputs
+    """Making one finds the best models without rules. `run` goes on from there."""
+
+    def __init__(self, data: Dataset, question: Question, task: Task) -> None:
+        self.data, self._options, self._task = data, question.options, task
+        self._space = Space(data, question.options, question.rules_on, question.others)
+        self._rules_asked = (self._options.rules or 0) > 1 or question.rules_on is not None
+        self._directions, self._delayed_error = [0.0] * data.inputs, math.inf
         self._trials: RunawayTrials | None = None
         self._quick: QuickMoves | None = None
+        self._placed: dict[int, tuple[NarxFit, NarxFit]] = {}
+        self._effort = float(np.interp(data.rows, _LONG_LOGS, _LINEAR_EFFORT))
+        self._first = self._climber(_LINEAR_ROWS, self._effort)
+        self.fitter = self._first.fitter
+        self.linear, self._instant = self._linear(self._first)
+        self.simple = self._with_edges(self._first, self.linear)
 
-    def run(self) -> Choice:
-        with self._task:
-            climber = self._climber(_LINEAR_ROWS, _LINEAR_EFFORT)
-            linear, instant = self._linear(climber)
-            few = self._data.step_test or self._data.rows < _ROWS_FOR_RULES
-            try_rules = self._rules_asked or not (few or self._options.rules)
-            if try_rules:
-                fitter = climber.fitter
-                rows = _INDEPENDENT_ROWS * fitter.data.rows / fitter.independent_rows(linear)
-                effort = float(np.interp(self._data.rows, _LONG_LOGS, _RULE_EFFORT))
-                climber = self._climber(int(np.clip(rows, *_RULE_ROWS)), effort)
-            linear = climber.fitter.validated(climber.fitter.polished(linear, _EPOCHS), _EPOCHS)
-            fit = self._with_rules(climber, linear) if try_rules else None
-            linear = self._finished(linear)
-            if fit and not self._loses(fit := self._finished(fit), linear):
-                return Choice(fit, linear, instant, False)
-            return Choice(linear, linear, instant, self._rules_asked)
+    def run(self, share: float = 1.0) -> Choice:
+        """With that share of the usual work on rules."""
+        climber, data = self._first, self.data
+        few = data.step_test or data.thin or data.rows < _ROWS_FOR_RULES
+        try_rules = self._rules_asked or not (few or self._options.rules)
+        if try_rules:
+            fitter = climber.fitter
+            rows = _INDEPENDENT_ROWS * fitter.data.rows / fitter.independent_rows(self.simple)
+            effort = share * float(np.interp(data.rows, _LONG_LOGS, _RULE_EFFORT))
+            climber = self._climber(int(np.clip(rows, *_RULE_ROWS)), effort)
+
+        def checked(fit: NarxFit) -> NarxFit:
+            return climber.fitter.validated(climber.fitter.polished(fit, _EPOCHS), _EPOCHS)
+
+        linear = simple = checked(self.linear)
+        if self.simple is not self.linear and _wins(climber, edged := checked(self.simple), linear):
+            simple = edged
+        fit = self._with_rules(climber, linear, simple) if try_rules else None
+        is_linear, linear = simple is linear, self._finished(linear)
+        simple = linear if is_linear else self._finished(simple)
+        if not fit or self._loses(fit := self._finished(fit), simple):
+            fit = simple
+        is_lost = self._rules_asked and fit is simple
+        if data.thin and not (data.pace or data.observed):
+            fit, linear = with_doubt(data, fit), with_doubt(data, linear)
+            if not (data.controlled or self._options.has_structure):
+                arx = with_doubt(data, plain_arx(data))
+                bar = arx.error * _BEYOND_ARX ** (data.inputs / 2)
+                fit, linear = (f if f.error < bar else arx for f in (fit, linear))
+        # The data goes with the fits' errors, which are now those of the output itself.
+        own = replace(data, kept=1.0)
+        return Choice(own, self.placed(fit), self.placed(linear), self._instant, is_lost)
+
+    def placed(self, fit: NarxFit) -> NarxFit:
+        """A model of the speed, with its held-out error in the position. Any other, as it is.
+
+        It is trained on that error too, if that clearly helps and the speed hardly suffers.
+        """
+        if not self.data.pace:
+            return fit
+        if id(fit) not in self._placed:
+            data = self.data.thinned(_LINEAR_ROWS)
+            speeds, places = (Fitter(d, self._options.ridge) for d in (data, replace(data, kept=1)))
+            plain = places.validated(fit, 0)
+            tuned = places.trained(replace(fit, whitening=PLAIN), _EPOCHS)
+            tuned = places.validated(tuned, _EPOCHS // 2)
+            suffers = speeds.trained(tuned, 0).error > _SUFFERS * speeds.trained(fit, 0).error
+            helps = tuned.error < _CLEAR_GAIN * plain.error and not (suffers or self._rejects(tuned))
+            self._placed[id(fit)] = fit, tuned if helps else plain
+        return self._placed[id(fit)][1]
 
     def _loses(self, fit: NarxFit, linear: NarxFit) -> bool:
         """On validation. Rules that were asked for are kept in a tie."""
         if not self._rules_asked:
             return fit.error > linear.error
-        rows = sum(map(len, self._data.checks)) or self._data.rows
+        rows = sum(map(len, self.data.checks)) or self.data.rows
         return is_clearly_above(fit.error**0.5, linear.error**0.5, rows)
 
     def _climber(self, rows: int, effort: float) -> Climber:
-        fitter = Fitter(self._data.thinned(rows), self._options.ridge)
+        fitter = Fitter(self.data.thinned(rows), self._options.ridge)
         return Climber(fitter, self._space, effort, self._task, self._rejects)
 
     def _linear(self, climber: Climber) -> tuple[NarxFit, bool]:
@@ -207,32 +280,61 @@ class Search:
         # So lag 0 must agree with the later lags, unless those explain little.
         telling = delayed.error < 0.5 * data.outputs.var()
         self._directions = [own.sum() if telling else 0.0 for own in _input_factors(delayed)]
+        if data.controlled or data.observed or data.pace:  # the last two have inertia
+            return delayed, False
         self._space.least_delay = 0
-        at_once = Structure((*[Lags(0, 2)] * data.inputs, delayed.structure.lags[-1]))
+        self._delayed_error = delayed.error
+        lags = (*[Lags(0, 2)] * data.inputs, delayed.structure.lags[-1])
+        at_once = Structure(lags, observed=data.observed)
         best = climber.climb(climber.better(at_once, delayed, delayed) or delayed, moves)
         return best, not telling and best.error < 0.5 * delayed.error
 
-    def _with_rules(self, climber: Climber, linear: NarxFit) -> NarxFit | None:
-        self._trials = RunawayTrials(linear.layout, linear.theta)
-        self._quick = QuickMoves(self._data, linear.layout, linear.theta, linear.error)
+    def _with_edges(self, climber: Climber, linear: NarxFit) -> NarxFit:
+        """With dead zones and friction, if either helps."""
+        moves = self._space.edge_moves()
+        if not moves or self.data.step_test or self.data.rows < _ROWS_FOR_RULES:
+            return linear
+        climber.allow(self._effort / 2)
+        edged = climber.climb(linear, moves)
+        if not edged.structure.is_linear:
+            edged = climber.climb(edged, moves + self._space.lag_moves())
+        return linear if edged.structure.is_linear else edged
+
+    def _with_rules(self, climber: Climber, plain: NarxFit, simple: NarxFit) -> NarxFit | None:
+        # A dead zone can pass for any curve, so rules build only on one that explains the most.
+        linear = simple if simple.error < _EXPLAINS * plain.error else plain
+        if not self.data.observed:
+            self._trials = RunawayTrials(linear.layout, linear.theta)
+            self._quick = QuickMoves(self.data, linear.layout, linear.theta, self._stray(linear))
         strongest = [int(np.abs(factors).argmax()) for factors in _input_factors(linear)]
         leaders = [
             climber.best_of(self._space.rule_starts(linear.structure, strongest, *way), linear)
-            for way in product(range(self._data.inputs + 1), (True, False))
+            for way in product(range(self.data.inputs + 1), (True, False))
         ]
-        moves = self._space.rule_moves() + self._space.lag_moves()
+        moves = self._space.rule_moves() + self._space.lag_moves() + self._space.edge_moves()
         for leader in sorted(filter(None, leaders), key=climber.score)[:_CLIMBS]:
-            climber.climb(leader, moves)
+            best = climber.climb(leader, moves)
+            if not (self._rules_asked or best.error < _PROMISING * simple.error):
+                break
         if ranked := climber.ranked():
             climber.set_price(ranked[0])
         finalists = [self._tuned(climber.fitter, fit) for fit in _finalists(climber.ranked())]
-        winners = [fit for fit in finalists if self._rules_asked or _wins(climber, fit, linear)]
+        winners = [fit for fit in finalists if self._rules_asked or _wins(climber, fit, simple)]
         if self._rules_asked and not winners:
             raise InputError(
                 "every model with these rules either runs away or needs more rows: "
                 "ask for fewer rules or a larger ridge, or leave them to be chosen"
             )
         return min(winners, key=climber.score, default=None)
+
+    def _stray(self, fit: NarxFit) -> float:
+        """The mean square error in what the model itself gives, which may be a speed."""
+        if not self.data.pace:
+            return fit.error
+        passes, smooth = self.fitter.passes(fit.layout), self.data.smooth
+        parts = self.fitter.data.stretches
+        errors = [smooth[s.first : s.end, -1] - passes.outputs(fit.theta, s) for s in parts]
+        return float(np.mean(np.concatenate(errors) ** 2))
 
     def _tuned(self, fitter: Fitter, fit: NarxFit) -> NarxFit:
         """Validated with more care, and with the best of a few ridges."""
@@ -245,25 +347,26 @@ class Search:
 
     def _finished(self, fit: NarxFit) -> NarxFit:
         """Trained to the end, on as many rows as are worth it, with its held-out error."""
-        fitter = Fitter(self._data.thinned(_FINAL_ROWS), self._options.ridge)
+        fitter = Fitter(self.data.thinned(_FINAL_ROWS), self._options.ridge)
         epochs = int(np.clip(_FINAL_EFFORT / (fitter.data.rows * fit.layout.size), 5, 60))
         final = fitter.polished(fit, epochs, goal=2e-4)
         if self._rejects(final):
             return fit
-        if self._data.checks:
+        if self.data.checks:
             return min((fitter.validated(each, 0) for each in (final, fit)), key=lambda f: f.error)
         return replace(final, error=fit.error)
 
     def _rejects(self, fit: NarxFit) -> bool:
+        # A controller may have gone unseen, so the other sign must gain much.
+        doubted = fit.error > _DIRECT * self._delayed_error
         pairs = zip(fit.structure.lags, _input_factors(fit), self._directions, strict=False)
-        if not self._options.delay and any(
-            lags.first == 0 and factors[0] * direction < 0 for lags, factors, direction in pairs
-        ):
+        is_against = any(lags.first == 0 and own[0] * way < 0 for lags, own, way in pairs)
+        if is_against and doubted and not self._options.delay:
             return True
         if not (fit.structure.premises and self._trials and self._quick):
             return False
         strays = self._quick.strays(fit.layout, fit.theta)
-        return strays or self._trials.runs_away(fit.structure, fit.theta)
+        return strays or self._trials.runs_away(fit.layout, fit.theta)
 
 
 def _finalists(ranked: list[NarxFit]) -> list[NarxFit]:
@@ -287,6 +390,11 @@ def _wins(climber: Climber, fit: NarxFit, linear: NarxFit) -> bool:
     fitter, outputs = climber.fitter, climber.fitter.data.outputs
     share = _CLEAR_GAIN * np.exp(-_FEW_LEVELS / independent(outputs - outputs.mean()))
     own, plain = (np.square(fitter.residual(each)).sum() for each in (fit, linear))
+    # A controller answers disturbances, so rules can follow those in a free run, and be wrong.
+    is_disturbed = fitter.data.controlled and fit.error > DISTURBED * np.var(outputs)
+    added = fit.layout.size - linear.layout.size
+    if is_disturbed and not fitter.foresees_better(*map(fitter.unforeseen, (fit, linear)), added):
+        return False
     return bool(
         max(fit.error / linear.error, own / (plain + FLOOR)) < share
         and np.mean(fit.errors < linear.errors) > 0.7

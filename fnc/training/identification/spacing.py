@@ -1,7 +1,5 @@
 """How time stamps are spaced: their usual step, their gaps, and changes in their rate."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.ndimage import minimum_filter1d
 
@@ -11,13 +9,8 @@ _GAP = 1.75  # in ordinary steps: a lost row gives 2, less the jitter
 _CATCH_UP = 4  # a stamp is only late if the clock is back in step within so many rows
 _OFF_GRID = 0.35  # of a tick: 30% of steps that fit no grid are this far from a multiple
 _RATE_DRIFT = 0.05  # a loop that is paced by sleep() wanders by a few percent
+_UNEVEN = 0.1  # of the period: steps that vary less do no harm as even ones
 _SHORTEST_STRETCH = 16  # rows: fewer show jitter, and no rate
-
-
-class RateChange(NamedTuple):
-    row: int  # near which the rate changes
-    before: float  # the step on either side of it
-    after: float
 
 
 def usual_step(times: Floats) -> float:
@@ -39,13 +32,6 @@ def grid_tick(steps: Floats) -> float | None:
     long = steps[steps > (1 + _OFF_GRID) * tick] / tick
     is_grid = len(long) and np.mean(np.abs(long - long.round()) > _OFF_GRID) < 0.1
     return tick if is_grid else None
-
-
-def may_be_rounded(times: Floats, tick: float) -> bool:
-    """Whether the long steps recur as those of an even log do, on a clock with this tick."""
-    steps = np.diff(times)
-    height = np.ptp(_off_line(times))  # one tick, and up to one more from the line's two ends
-    return bool((steps > 1.5 * tick).sum() > 2 and height < 2 * tick)
 
 
 def gaps(steps: Floats, least: float) -> Ints:
@@ -84,8 +70,19 @@ def rounded_gaps(times: Floats, step: float, tick: float) -> Ints:
     return np.flatnonzero(too_long | ((steps > 1.5 * tick) & (rise > 0.75 * step)))
 
 
-def rate_change(times: Floats, step: float) -> RateChange | None:
-    """Where a stretch of rows takes longer than the others, or less long, beyond all jitter."""
+def is_uneven(times: Floats, step: float) -> bool:
+    """Whether rows were really taken at uneven times, and not only stamped so."""
+    steps, width = np.diff(times), _SHORTEST_STRETCH
+    if len(steps) > 3 * width and steps.std() > _UNEVEN * step:
+        # A late stamp is made up for by the next, but a late row delays all that follow.
+        spans = times[width:] - times[:-width]
+        if np.median(np.abs(spans - np.median(spans))) > 1.5 * steps.std():
+            return True
+    return _changes_rate(times, step)
+
+
+def _changes_rate(times: Floats, step: float) -> bool:
+    """Whether a stretch of rows takes longer than the others, or less long, beyond all jitter."""
     steps = np.diff(times)
     longest = np.quantile(steps[steps > 0], 0.9)  # a coarse clock's tick, or a bunch of rows
     width = len(steps) // 4
@@ -95,11 +92,9 @@ def rate_change(times: Floats, step: float) -> RateChange | None:
         spans = stretches[:, -1] - stretches[:, 0]
         allowed = 2 * scatter + 3 * longest + _RATE_DRIFT * width * step
         if np.abs(spans - np.median(spans)).max() > allowed:
-            row = int(np.abs(_off_line(times)).argmax())  # the corner between the two rates
-            before, after = steps[max(row - width, 0) : row], steps[row : row + width]
-            return RateChange(row, before.mean(), after.mean())
+            return True
         width //= 2
-    return None
+    return False
 
 
 def _off_line(times: Floats) -> Floats:

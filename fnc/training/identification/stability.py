@@ -1,17 +1,20 @@
 """Keeping models from running away."""
 
+from copy import copy
+
 import numpy as np
 
 from fnc.base.arrays import Floats
 from fnc.training.identification.dataset import PADDING, REACH, Dataset, Stretch
 from fnc.training.identification.passes import Passes
-from fnc.training.identification.structure import NarxLayout, Structure
+from fnc.training.identification.structure import NarxLayout
 
 # A staircase with long and short steps, both ways, that ends all over the range.
 _LEVELS = (0, 1, -1, 0.5, -0.5, 1, 0, -1, 1, 0.25, -0.75, 0.75, -0.25)
 _SLOWEST = 1 - 1e-7  # an integrator, as nearly as any log can show
 _FAR = 1e6  # lifts the clamp, which would hide a runaway
 _RELEASES = 21  # levels of the inputs: closer than a rule is wide, since one rule can stick
+_LASTING = 0.2
 _PACES = 4  # from a move in every sample to thirty in a settling time
 _STRAY = (2.0, 0.02)  # times the linear model's error on the log, and a little more
 
@@ -32,8 +35,24 @@ def stabilised(layout: NarxLayout, theta: Floats) -> Floats:
 
 def _hold(layout: NarxLayout, theta: Floats) -> int:
     """Samples enough for a linear model's slowest pole to die away."""
-    radius = np.abs(_poles(layout.feedback(theta))).max(initial=0)
-    return int(np.clip(12 / (1 - min(radius, _SLOWEST)), 300, 4000))
+    return int(np.clip(12 / (1 - min(radius(layout, theta), _SLOWEST)), 300, 4000))
+
+
+def radius(layout: NarxLayout, theta: Floats) -> float:
+    """Of a linear model's slowest pole."""
+    return float(np.abs(_poles(layout.feedback(theta))).max(initial=0))
+
+
+def speed_lasts(layout: NarxLayout, theta: Floats) -> bool:
+    """Whether a held input keeps up a good share of the greatest speed that its step gives."""
+    inputs = len(layout.structure.lags) - 1
+    for input in range(inputs):
+        history = np.zeros((2, PADDING + _hold(layout, theta), inputs + 1))
+        history[:, PADDING:, input] = [[1], [-1]]
+        speed = np.subtract(*(free_run(layout, theta, each) for each in history))
+        if abs(speed[-1]) > _LASTING * np.abs(speed).max():
+            return True
+    return False
 
 
 def _poles(feedback: Floats) -> np.ndarray:
@@ -54,20 +73,20 @@ class RunawayTrials:
         self._staircase = np.pad(steps, ((PADDING, 0), (0, 0)))
         held = np.linspace(-1, 1, _RELEASES)
         self._held = np.column_stack([np.roll(held, 8 * index) for index in range(self._inputs)])
-        reach, swing, memory = self._response(linear.structure, theta)
+        reach, swing, memory = self._response(linear, theta)
         self._allowed = (max(2 * reach, REACH), 2 * swing + 0.05, 2 * memory + 0.5)
 
-    def runs_away(self, structure: Structure, theta: Floats) -> bool:
+    def runs_away(self, layout: NarxLayout, theta: Floats) -> bool:
         """Whether a model goes much further than the linear one, keeps swinging, or gets stuck."""
-        return not (self._response(structure, theta) <= self._allowed).all()
+        return not (self._response(layout, theta) <= self._allowed).all()
 
-    def _response(self, structure: Structure, theta: Floats) -> Floats:
-        layout = NarxLayout(structure)
+    def _response(self, layout: NarxLayout, theta: Floats) -> Floats:
+        layout = copy(layout)
         memory = max(
             np.ptp(self._releases(layout, theta, levels, number % 7 == 3))
             for number, levels in enumerate(self._held)
         )
-        layout.limits = np.where(structure.saturates, layout.limits, (-_FAR, _FAR))
+        layout.limits = np.where(layout.structure.saturates, layout.limits, (-_FAR, _FAR))
         y = free_run(layout, theta, self._staircase)
         ends = y.reshape(-1, self._hold)[:, -self._hold // 4 :]
         back_and_forth = np.abs(np.diff(ends)).sum(axis=1) - np.abs(ends[:, -1] - ends[:, 0])

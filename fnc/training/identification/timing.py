@@ -1,9 +1,12 @@
-"""The sample period of a log, from its time stamps or checked against them."""
+"""When a log's rows were taken, and its period: by its time stamps, or checked against them."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from fnc.base.arrays import Floats, Ints
 from fnc.base.errors import InputError
 from fnc.data import Table
 from fnc.training.identification import spacing
@@ -11,6 +14,7 @@ from fnc.training.identification.stamps import DAY, Stamps, find_time, read_stam
 
 SAME_PERIOD = 0.02  # a share that is far below the error in any identified time constant
 _BUNCHED = 0.2  # of the period: rows so close together were stamped as one
+_OFF_GRID, _FEW = 0.35, 0.05  # of a period; the share of steps that may be so far off a multiple
 _NOTED_JITTER = 0.01  # less is only the rounding of printed stamps
 _WINDOWS_TICK = 1 / 64  # seconds: no logger aims at this period, so it is the clock's
 _UNIT_NAMES = {
@@ -22,32 +26,58 @@ _UNIT_NAMES = {
 }
 
 
-def sample_period(
-    table: Table, column: str | int, notes: list[str], stated: float | None = None
-) -> float:
-    """In seconds, by the column that the user named. A stated period must agree with it."""
-    stamps = read_stamps(table, table.index(column), is_named=True)
-    if not (stated or stamps.units):
+class Clock(NamedTuple):
+    """When each row of a table was taken."""
+
+    places: Floats  # in periods from the first row: whole numbers, unless the rows are uneven
+    period: float | None  # in seconds, if that is known
+    name: str = ""  # of the time column, if there is one
+    start: float = 0.0  # the first stamp, in periods
+    step: float = 1.0  # a period, in the stamps' own unit
+
+
+def clock_of(
+    table: Table,
+    column: str | int | None,
+    signals: Collection[int],
+    stated: float | None,
+    notes: list[str],
+) -> Clock:
+    """By the column that the user named, or else by one that is found besides these signals.
+
+    A stated period must agree with it.
+    """
+    index = find_time(table, signals) if column is None else table.index(column)
+    if index is None:
+        return Clock(np.arange(len(table), dtype=float), stated)
+    stamps = read_stamps(table, index, is_named=column is not None)
+    if column is not None and not (stated or stamps.units):
         raise InputError(
             f"{table.source}: '{stamps.name}' is in '{table.unit(column)}', which is "
             "no unit of time that fnc knows: give --period too"
         )
-    return _TimeColumn(table, stamps, stated).checked_period(notes, must_know=True)
+    return _TimeColumn(table, stamps, stated).clock(notes, must_know=column is not None)
 
 
 def check_times(
     table: Table, signals: Collection[int], stated: float | None, notes: list[str]
 ) -> str | None:
-    """Check a log by its time column, if it has one besides these signals. Returns its name."""
-    if (index := find_time(table, signals)) is None:
-        return None
-    stamps = read_stamps(table, index, is_named=False)
-    _TimeColumn(table, stamps, stated).checked_period(notes, must_know=False)
-    return stamps.name if stamps.units else None
+    """For what takes one row a period. Returns the name of the time column, if there is one."""
+    clock = clock_of(table, None, signals, stated, own := [])
+    steps = np.diff(clock.places)
+    if len(gaps := np.flatnonzero(np.abs(steps - 1) > 0.5)):
+        place = f"{table.line_word} {table.lines[gaps[0] + 1]}"
+        raise InputError(
+            f"{table.source}: {place}: a gap of {steps[gaps[0]]:.3g} periods in '{clock.name}', so "
+            "rows are missing or the rate changes. A controller takes one row a period: pick an "
+            f"even part with --rows. The first has {gaps[0] + 1:,} rows"
+        )
+    notes += own
+    return clock.name or None
 
 
 class _TimeColumn:
-    """Of time stamps. Every row is one sample, so uneven stamps are noted and gaps are refused."""
+    """Of time stamps. Jitter about an even grid is taken for the stamps' own."""
 
     def __init__(self, table: Table, stamps: Stamps, stated: float | None) -> None:
         self.table, self.source, self.stated = table, table.source, stated
@@ -62,10 +92,24 @@ class _TimeColumn:
             self.unit = min(self.units, key=lambda unit: abs(np.log(abs(step) * unit / stated)))
         self.agreed = stated if stated and self._agrees(stated / (self.unit or 1)) else None
 
-    def checked_period(self, notes: list[str], must_know: bool) -> float:
+    def clock(self, notes: list[str], must_know: bool) -> Clock:
+        self._require_forwards()
+        places = self._places()
+        period = self._period(notes, must_know)
+        if self.is_uneven:
+            low, high = np.quantile(self.steps, (0.02, 0.98))
+            notes.append(
+                f"{self.source}: rows are unevenly spaced, mostly {self._span(low)} to "
+                f"{self._span(high)} apart, so they are resampled to every {self._span(self.step)}"
+            )
+        else:
+            self._note_jitter(notes, np.diff(places) == 1)
+        known = self.stated or (period if self.unit else None)
+        return Clock(places, known, self.name if self.units else "", self.times[0] / self.step, self.step)
+
+    def _period(self, notes: list[str], must_know: bool) -> float:
         source, name, unit, stated = self.source, self.name, self.unit, self.stated
         period = float(f"{self.step * (unit or 1):.6g}")
-        self._require_even()
         if must_know and not (unit or stated):
             raise InputError(
                 f"{source}: '{name}' has no unit, so its rows may be {self._readings()}. Which is "
@@ -84,60 +128,69 @@ class _TimeColumn:
                 f"{_UNIT_NAMES[unit or 1.0]}, and rows to be {period:g} s apart. If they are not, "
                 "give the period too (--period), or put the unit in the heading, as in 'time_ms'"
             )
+        return period
+
+    def _note_jitter(self, notes: list[str], is_single: NDArray[np.bool_]) -> None:
+        source, steps = self.source, self.steps[is_single & (self.steps > 0)]
         if len(repeats := np.flatnonzero(self.steps == 0)):
             notes.append(
                 f"{source}: {len(repeats):,} repeated time stamp{'s' * (len(repeats) > 1)}, "
                 f"first at {self._place(repeats[0])}; every row counts as one sample"
             )
-        if (jitter := np.abs(self.steps[self.steps > 0] / self.step - 1).max()) > _NOTED_JITTER:
+        if (jitter := np.abs(steps / self.step - 1).max(initial=0)) > _NOTED_JITTER:
             notes.append(
                 f"{source}: time stamps jitter by up to {jitter:.0%} of the period; "
                 f"rows are taken as {self._span(self.step)} apart"
             )
-        return stated or period
 
     def _agrees(self, stated: float) -> bool:
         """A coarse clock hides up to a tick of the log's length, which tells in a short log."""
         unexplained = abs(self.steps.sum() - stated * len(self.steps))
         return bool(abs(self.step / stated - 1) <= SAME_PERIOD or unexplained <= np.ptp(self.steps))
 
-    def _require_even(self) -> None:
+    def _require_forwards(self) -> None:
         if len(back := np.flatnonzero(self.steps < 0)):
             raise InputError(
                 f"{self.source}: {self._place(back[0])}: time runs backwards, by "
                 f"{self._span(-self.steps[back[0]])} in '{self.name}'. Sort the rows, or give each "
                 "run as a log of its own"
             )
-        self._require_unbroken()
-        if change := spacing.rate_change(self.times, self.step):
-            raise InputError(
-                f"{self.source}: near {self._place(change.row - 1)}: the rate changes: by "
-                f"'{self.name}', rows are {self._span(change.before)} apart and then "
-                f"{self._span(change.after)}. A model has one period: pick one part with --rows"
-            )
 
-    def _require_unbroken(self) -> None:
-        """Rounded or bunched stamps look like lost rows. An agreed period tells them apart."""
-        steps, span = self.steps, self._span
-        tick, advice = spacing.grid_tick(steps), ""
-        if tick and self._is_resolution(tick):
-            gaps, usual = spacing.rounded_gaps(self.times, self.step, tick), self.step
-        else:
-            gaps = spacing.gaps(steps, _BUNCHED * self.step if self.agreed else 0.0)
-            usual = tick or np.median(steps[steps > 0])
-            if tick and spacing.may_be_rounded(self.times, tick):
-                advice = (
-                    ". If no row is missing, and the clock is too coarse to show even steps, state "
-                    f"the period (--period): the mean step is {span(steps.mean())}"
-                )
+    def _places(self) -> Floats:
+        """Lost rows leave their places empty. This also corrects `step`, which they lengthen."""
+        steps, counts = self.steps, np.ones(len(self.steps))
+        gaps, usual = self._gaps()
         if len(gaps):
-            raise InputError(
-                f"{self.source}: {self._place(gaps[0])}: a gap of {span(steps[gaps[0]])} in "
-                f"'{self.name}', where rows are usually {span(usual)} apart"
-                + (f" (the first of {len(gaps):,} gaps)" if len(gaps) > 1 else "")
-                + ", so rows are missing. Give each unbroken part as a log of its own, or pick one "
-                f"with --rows: the first has {gaps[0] + 1:,} rows{advice}"
-            )
+            ratios = steps / usual
+            if np.mean(np.abs(ratios - np.maximum(ratios.round(), 1)) > _OFF_GRID) < _FEW:
+                gaps = np.union1d(gaps, np.flatnonzero(ratios > 2 - _OFF_GRID))
+            others = np.delete(steps, gaps)
+            usual = others.mean() if others.any() else usual
+            counts[gaps] = np.maximum((steps[gaps] / usual).round(), 2)
+            is_short = counts <= max(np.median(counts), 5)  # a long pause keeps to no grid
+            self.step = float(steps[is_short].sum() / counts[is_short].sum())
+        is_short = counts <= max(np.median(counts), 5)
+        closed = np.append(0, np.cumsum(np.where(is_short, steps - (counts - 1) * self.step, self.step)))
+        self.is_uneven = spacing.is_uneven(closed, self.step)
+        wanted = self.stated / self.unit if self.stated and self.unit else 0.0
+        if self.is_uneven:
+            low, self.step, high = np.quantile(steps[steps > 0], (0.05, 0.5, 0.95))
+            self.step = wanted if low * 0.98 <= wanted <= high * 1.02 else float(f"{self.step:.3g}")
+        if len(gaps) or self.is_uneven:
+            self.agreed = self.stated if abs(wanted / self.step - 1) <= SAME_PERIOD else None
+        if not self.is_uneven:
+            return np.append(0, np.cumsum(counts))
+        rows = np.flatnonzero(np.diff(self.times, prepend=-np.inf))  # repeats are spread out
+        ends = np.append(rows, len(self.times)), np.append(self.times[rows], self.times[-1] + self.step)
+        return (np.interp(np.arange(len(self.times)), *ends) - self.times[0]) / self.step
+
+    def _gaps(self) -> tuple[Ints, float]:
+        """And the usual step. An agreed period tells rounded or bunched stamps from lost rows."""
+        tick = spacing.grid_tick(self.steps)
+        if tick and self._is_resolution(tick):
+            return spacing.rounded_gaps(self.times, self.step, tick), self.step
+        gaps = spacing.gaps(self.steps, _BUNCHED * self.step if self.agreed else 0.0)
+        return gaps, tick or float(np.median(self.steps[self.steps > 0]))
 
     def _is_resolution(self, tick: float) -> bool:
         """Whether the short step is only the clock's resolution, and so not the period."""
