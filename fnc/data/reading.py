@@ -6,11 +6,13 @@ from typing import Any
 
 from fnc.base.errors import InputError
 from fnc.data.arrays import table_from_object
-from fnc.data.binary import read_matlab, read_workbook
+from fnc.data.matlab import read_matlab
 from fnc.data.table import Table
 from fnc.data.text import read_text_table
+from fnc.data.workbooks import read_workbook
 
-_CONTAINERS = {".xlsx": read_workbook, ".xlsm": read_workbook, ".mat": read_matlab}
+_CONTAINERS = dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), read_workbook)
+_CONTAINERS[".mat"] = read_matlab
 
 
 def read_table(source: Any, rows: str | None = None) -> Table:
@@ -34,6 +36,6 @@ def _read_file(path: Path) -> Table:
     for name, _, part in ((path.name, "", ""), path.name.rpartition("#")):
         if read := _CONTAINERS.get(Path(name).suffix.lower()):
             return read(path.with_name(name), part)
-    if path.suffix.lower() in (".xls", ".xlsb", ".ods", ".numbers"):
+    if path.suffix.lower() in (".xlsb", ".numbers"):
         raise InputError(f"{path}: this kind of workbook is not read: save it as XLSX or CSV")
     return read_text_table(path)

@@ -29,6 +29,7 @@ class Table:
     read_cells: Callable[[int], Mapping[int, str]]  # a column's text by line, in whole rows
     line_word: str = "line"
     period: float | None = None  # seconds from row to row, if the file itself says
+    parts: tuple[str, ...] = ()  # other tables in the same file
 
     def __len__(self) -> int:
         return len(self.values)
@@ -44,7 +45,9 @@ class Table:
             return found
         if re.fullmatch(r"-?[0-9]{1,9}", text):
             if not 1 <= int(text) <= self.width:
-                raise InputError(f"{self.source}: no column {text}: they run 1 to {self.width}")
+                raise InputError(
+                    f"{self.source}: no column {text}: they run 1 to {self.width}{self._elsewhere}"
+                )
             return int(text) - 1
         if self.names is None:
             raise InputError(
@@ -52,7 +55,16 @@ class Table:
                 f"so give columns by number, 1 to {self.width}"
             )
         known = filter(None, self.names)
-        raise InputError(f"{self.source}: no column '{text}': {suggest(text, known)}")
+        raise InputError(
+            f"{self.source}: no column '{text}': {suggest(text, known)}{self._elsewhere}"
+        )
+
+    @property
+    def _elsewhere(self) -> str:
+        if not self.parts:
+            return ""
+        listed = ", ".join(self.parts[:20]) + ", ..." * bool(self.parts[20:])
+        return f". The file also holds {listed}: name one, as in '{self.source}#{self.parts[0]}'"
 
     def has(self, selector: Selector) -> bool:
         try:

@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
 from fnc.base.arrays import Floats
-from fnc.base.schema import Schema
 from fnc.models.dynamic import Controller, DynamicModel
 from fnc.models.fuzzy import All, FuzzySystem, Is, Rule
 from fnc.models.inference import as_rows
@@ -125,7 +124,9 @@ class Narx(DynamicModel):
             consequents,
             np.array([each.dead_zone or (0.0, 0.0) for each in regressors]),
             np.array(places, np.int64),
-            np.array([(e.friction, *y.range) for e, y in zip(equations, self.outputs, strict=True)]),
+            np.array(
+                [(e.friction, *y.range) for e, y in zip(equations, self.outputs, strict=True)]
+            ),
         )
 
     def _column(self, signal: int, change: bool) -> int:

@@ -18,7 +18,12 @@ from fnc.plants.stepping import PlantArrays
 
 _keys = count(1)
 _NO_NARX = NarxArrays._make(
-    [*np.zeros((2, 0), np.int64), *np.zeros((5, 0, 0)), np.zeros((0, 0), np.int64), np.zeros((0, 0))]
+    [
+        *np.zeros((2, 0), np.int64),
+        *np.zeros((5, 0, 0)),
+        np.zeros((0, 0), np.int64),
+        np.zeros((0, 0)),
+    ]
 )
 
 

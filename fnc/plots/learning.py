@@ -94,11 +94,16 @@ def _checked(model: Model, rows: Rows) -> tuple[Floats, Floats]:
 
 
 def _free_runs(model: Narx, sets: list[tuple[str, Floats, Floats, str]]) -> Figure:
-    figure, found = panels(len(sets), 1, 2.8)
-    for axes, (label, u, y, colour) in zip(found, sets, strict=True):
-        predicted, period = model.follow(np.hstack([u, y]), free_run=True), model.period_s
-        trace(axes, y[:, 0], period, color=colour, alpha=0.5, label=label)
-        trace(axes, predicted[:, 0], period, color=INK, label="model, running free")
-        axes.set(xlabel="time (s)" if period else "sample", ylabel=titled(model.outputs[0]))
-        legend(axes)
+    outputs = model.outputs[:MOST_OUTPUTS]
+    figure, found = panels(len(sets) * len(outputs), 1, 2.8)
+    period, panel = model.period_s, iter(found)
+    is_free = not any(equation.logged.horizon for equation in model.equations)
+    way = "model, running free" if is_free else "model, one step ahead"
+    for label, u, y, colour in sets:
+        predicted = model.follow(np.hstack([u, y]), is_free)
+        for index, (output, axes) in enumerate(zip(outputs, panel, strict=False)):
+            trace(axes, y[:, index], period, color=colour, alpha=0.5, label=label)
+            trace(axes, predicted[:, index], period, color=INK, label=way)
+            axes.set(xlabel="time (s)" if period else "sample", ylabel=titled(output))
+            legend(axes)
     return figure

@@ -1,3 +1,5 @@
+import zipfile
+
 import numpy as np
 import openpyxl
 import pytest
@@ -5,6 +7,7 @@ from scipy.io import savemat
 
 from fnc.base.errors import InputError
 from fnc.data import read_table
+from tests.support import shared
 
 VALUES = np.array([[0.86, 6.16], [0.8, 4.061], [1 / 3, 1303.5], [1.0, 8.0]])
 COLUMNS = {"stage": VALUES[:, 0], "flow": VALUES[:, 1]}
@@ -116,3 +119,63 @@ def test_damaged_files(tmp_path, name):
     (tmp_path / name).write_bytes(b"damaged" * 50)
     with pytest.raises(InputError, match=f"{name}: cannot read it as"):
         read_table(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "period"),
+    [
+        ("concrete.xls", (1030, 9), None),
+        ("iddata-beside-vectors.mat", (2010, 3), 0.005),
+        ("iddata-beside-vectors.mat#val", (402, 2), 0.005),
+        ("workspace-with-objects.mat#Training", (84, 7), None),
+    ],
+)
+def test_files_as_people_saved_them(name, shape, period):
+    table = read_table(shared("logs/as-saved") / name)
+    assert table.values.shape == shape and np.isfinite(table.values).all()
+    assert table.period == period and table.pick_rows("::2").period == (period and 2 * period)
+
+
+def test_a_struct_within_a_struct_is_named_by_its_path(tmp_path):
+    run = {"stage": VALUES[:, 0], "flow": VALUES[:, 1]}
+    savemat(tmp_path / "a.mat", {"logs": {"up": run, "down": run}})
+    assert same(read_table(tmp_path / "a.mat#logs.down"))
+    with pytest.raises(InputError, match=r"a\.mat#logs\.up"):
+        read_table(tmp_path / "a.mat")
+
+
+def test_an_iddata_gives_names_units_and_its_period(tmp_path):
+    record = {"InputData": VALUES[:, 0], "OutputData": VALUES[:, 1], "Ts": 2, "TimeUnit": "minutes"}
+    names = {"InputName": "stage", "OutputName": "flow", "InputUnit": "m"}
+    savemat(tmp_path / "a.mat", {"data": record | names})
+    table = read_table(tmp_path / "a.mat")
+    assert same(table) and table.period == 120 and table.units == ("m", "")
+
+
+def open_document(path, rows):
+    spaces = (
+        f'xmlns:{k}="urn:oasis:names:tc:opendocument:xmlns:{k}:1.0"' for k in ("office", "table")
+    )
+    sheet = f'<table:table table:name="log">{rows}</table:table>'
+    sheet = f"<office:spreadsheet>{sheet}</office:spreadsheet>"
+    with zipfile.ZipFile(path, "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr(
+            "content.xml",
+            f"<office:document-content {' '.join(spaces)}><office:body>{sheet}</office:body>"
+            "</office:document-content>",
+        )
+    return path
+
+
+def test_an_open_document_sheet_and_its_limit(tmp_path):
+    def row(values, times=1):
+        cell = '<table:table-cell office:value-type="float" office:value="{}"/>'
+        cells = "".join(map(cell.format, values))
+        return f'<table:table-row table:number-rows-repeated="{times}">{cells}</table:table-row>'
+
+    rows = "".join(map(row, VALUES.tolist()))
+    assert same(read_table(open_document(tmp_path / "a.ods", rows + row([], 10**6))), [1, 2])
+    with pytest.raises(InputError, match="limit"):
+        read_table(open_document(tmp_path / "a.ods", row([1, 2], 10**9)))

@@ -138,7 +138,9 @@ class RecordedPlant:
     def _narx_step(self, model: NarxArrays, now: Sequence[Node]) -> list[Node]:
         """The next outputs. Inputs that are not driven stay at rest."""
         graph, first = self.graph, len(self.row) - len(self._inner)
-        changes = {int(column): graph.memory(0.0) for column in model.places[:, 2] if column < first}
+        changes = {
+            int(column): graph.memory(0.0) for column in model.places[:, 2] if column < first
+        }
         moving = dict(zip(self.plant.columns, now, strict=True))
         moving |= changes | dict(enumerate(self._inner, first))
         x = []

@@ -40,7 +40,7 @@ def full_scales(
         elif (ends := _by_heading(signal, values[:, k])) != signal.range:
             notes.append(
                 f"{source}: by its heading, '{signal.name}' is taken to run from {ends[0]:g} to "
-                f"{ends[1]:g}, though the log has {low:g} to {high:g}. --limits states another range"
+                f"{ends[1]:g}, though the log has {low:g} to {high:g}. --limits states another"
             )
         found.append(ends)
     return tuple(found)

@@ -18,6 +18,7 @@ _STEP = 0.02  # of the input's logged range
 _LONGEST = 100_000  # samples of a response
 _SETTLED = 2e-3  # of its height
 _FIRST_ORDER, _FITS = 0.002, 0.03  # the RMS miss of a response, as a share of its height
+_EARLY = 1.5  # samples: a sampled plant may lead the continuous one that is like it
 _NOTICED = 0.05  # of its height
 
 
@@ -120,7 +121,7 @@ def _with_lags(found: StepResponse, period: float) -> StepResponse:
     for ratio, damping, times, shape in _shapes():
         first, last = _crossings(times, shape)
         scale = (late - early) / (last - first)
-        if (delay := early - scale * first) < 0:
+        if (delay := early - scale * first) < -_EARLY:
             delay, scale = 0.0, late / last
         miss = np.sqrt(np.mean((np.interp((samples - delay) / scale, times, shape) - curve) ** 2))
         fits.append((miss, delay, scale, ratio, damping))

@@ -135,7 +135,10 @@ class _Loop:
         self._edges, self._widths = edges, np.diff(edges)
         others = np.delete(values[:, :-1], input, axis=1)
         self._given = np.column_stack([np.ones(len(rows)), others[rows], others[rows - 1]])
-        self._past_u, self._past_y = banded_past(self.u, rows, edges), banded_past(self.y, rows, edges)
+        self._past_u, self._past_y = (
+            banded_past(self.u, rows, edges),
+            banded_past(self.y, rows, edges),
+        )
         self.on_itself, self.on_past, self.on_present = self._input_fits(np.arange(len(rows)))
         self._ordinary_on_itself, _, self._law = self._input_fits(self._ordinary_rows())
         self._plant = _regress([self._given, self._past_u, self._past_y], self.y[rows])

@@ -308,7 +308,7 @@ class Fitter:
 
     @cached_property
     def _filtered(self) -> list[Floats]:
-        """The history with every signal through the same lags, which leaves a linear plant as it is.
+        """Every signal through the same lags, which leaves a linear plant as it is.
 
         Where rows come much faster than the plant moves, noise swamps any regression without them.
         """

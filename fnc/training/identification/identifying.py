@@ -26,6 +26,7 @@ from fnc.training.identification.options import IdentifyOptions
 from fnc.training.identification.references import with_reference
 from fnc.training.identification.result import Identification, LogErrors, OutputErrors
 from fnc.training.identification.search import Choice, Question
+from fnc.training.identification.steps import hidden_steps, placed
 
 _MOST_ORDER = 10  # past outputs; the rows that they read are not scored
 
@@ -53,6 +54,10 @@ def identify_tables(
     logs = read_logs(tables, checks, inputs, listed(output), options, notes)
     rules_on, count = _rules_on(tables, logs, options), len(logs.signals) - len(inputs)
     with one_blas_thread(), np.errstate(all="ignore"), Task("identifying") as task:
+        if steps := hidden_steps(logs):
+            rough = options.replace(rules=1, rules_on=None)
+            parts = [_identified(name, logs, k, (), rough, None, task).part for k in range(count)]
+            logs = placed(logs, steps, to_model(name, logs, parts))
         found = [_identified(name, logs, k, (), options, rules_on, task) for k in range(count)]
         if count > 1 and any(each.choice.data.observed for each in found):
             # Apart, each output would have its own copy of the unstable mode, and no controller
@@ -70,7 +75,9 @@ def identify_tables(
     errors = []
     for k, (own, choice, *_) in enumerate(found):
         is_held_out = not (logs.checking or choice.data.step_test)
-        validation = [held_out(own, f) if is_held_out else None for f in (choice.fit, choice.linear)]
+        validation = [
+            held_out(own, f) if is_held_out else None for f in (choice.fit, choice.linear)
+        ]
         errors.append(OutputErrors(training[k], checking[k] if checking else None, *validation))
     return Identification(
         model=model,
@@ -153,7 +160,7 @@ def _dataset(logs: Logs, options: IdentifyOptions, notes: list[str]) -> Dataset:
     if data.thin:
         notes.append(
             f"{logs.source}: few rows or few steps for {data.inputs} input{'s' * (data.inputs > 1)}"
-            ", so the model is kept small, and its errors are rough guesses. Check it on another log"
+            ", so the model is kept small, and its errors are rough. Check it on another log"
         )
     return data
 

@@ -64,7 +64,11 @@ def read_logs(
             raise InputError(f"identify takes 1 to {most} {kind}, but was given {len(given)}")
     wanted, count = [*inputs, *outputs], len(inputs)
     first, *_ = groups = _experiments(tables, wanted)
-    names = [column.name for column in first]
+    is_apart = len({column.table for column in first}) > 1
+    names = [
+        f"column_{given}" if is_apart and not column.table.names else column.name
+        for column, given in zip(first, wanted, strict=True)
+    ]
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"column '{twice[0]}' is given twice among the inputs and the output")
     extra = [_references(group, options) for group in groups]

@@ -27,7 +27,7 @@ def standstill(model: Narx, start: Floats) -> Floats:
     low, high = np.minimum(middles - reach, start), np.maximum(middles + reach, start)
     levels = [k for k, equation in enumerate(model.equations, count) if not equation.integrates]
     point = np.array(start, np.float64)
-    for moving in (levels, [*range(count)] + levels[: len(levels) - 1]):
+    for moving in (levels, [*range(count), *levels[:-1]]):
         nudges = np.vstack([0 * halves, 1e-6 * np.diag(halves)[moving]])
         for _ in range(30 * bool(moving)):
             now, *nudged = drifts(model, point + nudges, arrays) / halves[count:]

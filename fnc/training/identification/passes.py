@@ -53,7 +53,7 @@ def lagged(parts: Sequence[Floats], lags: int) -> Floats:
 
 
 def exact_whitening(parts: Sequence[Floats], most: int) -> Whitening:
-    """By least squares, which also serves errors so smooth that the parts' ends would swamp them."""
+    """By least squares, for errors so smooth that the parts' ends would swamp Levinson's."""
     table, found = lagged(parts, most), [PLAIN]
     if len(table) < 4 * most or not 0 < (total := float(table[:, 0] @ table[:, 0])) < np.inf:
         return PLAIN
@@ -71,7 +71,7 @@ def _likeliest(found: list[Whitening], rows: int) -> Whitening:
 
 @dataclass
 class Effort:
-    """Work done so far, in units of about a nanosecond. Unlike time, it is the same on every machine."""
+    """Work so far, in about nanoseconds. Unlike time, it is the same on every machine."""
 
     spent: float = 0.0
 

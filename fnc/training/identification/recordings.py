@@ -121,13 +121,14 @@ def _repairs(
         notes.append(
             f"{table.source}: {missing:,} missing sample{'s' * (missing > 1)} in {len(holes):,} "
             f"short gap{'s' * (len(holes) > 1)}, first at {place(holes[0])}, bridged: inputs are "
-            "interpolated there, and only measured outputs are fitted"
+            "filled in there, and only measured outputs are fitted"
         )
     if runs[1:]:
         short = len(runs) - len(kept)
         notes.append(
             f"{table.source}: split into {len(runs):,} parts at long gaps, first at "
             f"{place(runs[0].times[-1])}"
-            + f"; {short:,} of under {MIN_ROWS} rows left out" * bool(short)
+            + f"; {short:,} of under {MIN_ROWS} rows left out"
+            * bool(short)
         )
     return notes

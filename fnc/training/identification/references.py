@@ -27,7 +27,7 @@ _DAMPING = Schedule(first=1e-6, least=1e-12, rise=8, fall=6, trials=9)
 
 
 def with_reference(choice: Choice, logs: Logs, notes: list[str]) -> Choice:
-    """A model without rules is fitted again, if that leaves much less for the set point to explain."""
+    """A model without rules is fitted again, if the set point explains its errors."""
     if not logs.references[0].size:
         return choice
     notes.append(f"{logs.source}: a closed loop, with its set point in {logs.reference_names}")

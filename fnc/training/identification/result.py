@@ -80,7 +80,10 @@ class Identification(Result):
             lines += [("" if row else "Behaviour", text) for row, text in enumerate(words)]
             lines.append(("Regressors", _regressors(equation)))
             lines += self._figures(equation, errors)
-        return [*lines, ("Period", f"{period:g} s" if period else "not given: time counts in samples")]
+        return [
+            *lines,
+            ("Period", f"{period:g} s" if period else "not given: time counts in samples"),
+        ]
 
     def _figures(self, equation: Equation, errors: OutputErrors) -> Lines:
         lines, horizon = [], equation.logged.horizon

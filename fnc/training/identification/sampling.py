@@ -52,7 +52,9 @@ def even_runs(source: str, signals: Sequence[Series], step: float = 1.0) -> list
         before = np.flatnonzero(np.diff(each.times) > (bridge + 1.5) * each.usual_step)
         holes += zip(each.times[before], each.times[before + 1], strict=True)
     starts, ends = np.transpose(sorted(holes))
-    spans = [(a, b) for a, b in zip(np.maximum.accumulate(ends), starts[1:], strict=False) if a <= b]
+    spans = [
+        (a, b) for a, b in zip(np.maximum.accumulate(ends), starts[1:], strict=False) if a <= b
+    ]
     if sum(end - start for start, end in spans) / step > MAX_ROWS:
         raise InputError(f"{source}: at that period it has over the limit of {MAX_ROWS:,} rows")
     runs, lead = [], dense[-1].times  # the grid keeps to an output's own readings
@@ -68,7 +70,9 @@ def even_runs(source: str, signals: Sequence[Series], step: float = 1.0) -> list
 
 def _sampled(series: Series, times: Floats, step: float) -> Floats:
     """An output as it was at each time, and an input as its mean until the next."""
-    near = slice(*np.searchsorted(series.times, times[[0, -1]] + (0, step)).clip(1) + (-1, 1))
+    near = slice(
+        *np.searchsorted(series.times, (times[0], times[-1] + step)).clip(1) + np.array([-1, 1])
+    )
     at, values = series.times[near], series.values[near]
     is_on_grid = step == 1 and not ((at - times[0]) % 1).any()
     # Where rows are lost, nobody knows when an input stepped, and a ramp is the best guess.
@@ -78,7 +82,9 @@ def _sampled(series: Series, times: Floats, step: float) -> Floats:
     areas = np.append(0, np.cumsum((values - values[0]) * np.diff(at)))
     means = values[0] + np.diff(np.interp(edges, at, areas)) / step
     # A level that was held all the while stays exact.
-    begun, ended = (np.searchsorted(at, t, "right") - 1 for t in (times + _SLACK, edges[1:] - _SLACK))
+    begun, ended = (
+        np.searchsorted(at, t, "right") - 1 for t in (times + _SLACK, edges[1:] - _SLACK)
+    )
     changes = np.cumsum(np.diff(values, prepend=values[0]) != 0)
     return np.where(changes[begun] == changes[ended], values[begun], means)
 

@@ -253,7 +253,9 @@ class Search:
             tuned = places.trained(replace(fit, whitening=PLAIN), _EPOCHS)
             tuned = places.validated(tuned, _EPOCHS // 2)
             suffers = speeds.trained(tuned, 0).error > _SUFFERS * speeds.trained(fit, 0).error
-            helps = tuned.error < _CLEAR_GAIN * plain.error and not (suffers or self._rejects(tuned))
+            helps = tuned.error < _CLEAR_GAIN * plain.error and not (
+                suffers or self._rejects(tuned)
+            )
             self._placed[id(fit)] = fit, tuned if helps else plain
         return self._placed[id(fit)][1]
 

@@ -73,16 +73,20 @@ def rounded_gaps(times: Floats, step: float, tick: float) -> Ints:
 def is_uneven(times: Floats, step: float) -> bool:
     """Whether rows were really taken at uneven times, and not only stamped so."""
     steps, width = np.diff(times), _SHORTEST_STRETCH
-    if len(steps) > 3 * width and steps.std() > _UNEVEN * step:
+    if (
+        len(steps) > 3 * width
+        and steps.std() > _UNEVEN * step
+        and np.ptp(_off_line(times)) > 2 * step
+    ):
         # A late stamp is made up for by the next, but a late row delays all that follow.
         spans = times[width:] - times[:-width]
         if np.median(np.abs(spans - np.median(spans))) > 1.5 * steps.std():
             return True
-    return _changes_rate(times, step)
+    return bool(rate_change(times, step))
 
 
-def _changes_rate(times: Floats, step: float) -> bool:
-    """Whether a stretch of rows takes longer than the others, or less long, beyond all jitter."""
+def rate_change(times: Floats, step: float) -> int:
+    """Near which row, or else 0: a stretch takes longer or less long, beyond all jitter."""
     steps = np.diff(times)
     longest = np.quantile(steps[steps > 0], 0.9)  # a coarse clock's tick, or a bunch of rows
     width = len(steps) // 4
@@ -92,9 +96,9 @@ def _changes_rate(times: Floats, step: float) -> bool:
         spans = stretches[:, -1] - stretches[:, 0]
         allowed = 2 * scatter + 3 * longest + _RATE_DRIFT * width * step
         if np.abs(spans - np.median(spans)).max() > allowed:
-            return True
+            return int(np.abs(_off_line(times)).argmax())  # the corner between the two rates
         width //= 2
-    return False
+    return 0
 
 
 def _off_line(times: Floats) -> Floats:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fnc.base.arrays import Floats, Ints
+from fnc.base.arrays import Floats
 from fnc.base.errors import InputError
 from fnc.data import Table
 from fnc.training.identification import spacing
@@ -15,6 +15,7 @@ from fnc.training.identification.stamps import DAY, Stamps, find_time, read_stam
 SAME_PERIOD = 0.02  # a share that is far below the error in any identified time constant
 _BUNCHED = 0.2  # of the period: rows so close together were stamped as one
 _OFF_GRID, _FEW = 0.35, 0.05  # of a period; the share of steps that may be so far off a multiple
+_ONE_LOSS = 12  # rows, any of which may seem to be the lost one on a coarse clock
 _NOTED_JITTER = 0.01  # less is only the rounding of printed stamps
 _WINDOWS_TICK = 1 / 64  # seconds: no logger aims at this period, so it is the clock's
 _UNIT_NAMES = {
@@ -65,14 +66,15 @@ def check_times(
     """For what takes one row a period. Returns the name of the time column, if there is one."""
     clock = clock_of(table, None, signals, stated, own := [])
     steps = np.diff(clock.places)
-    if len(gaps := np.flatnonzero(np.abs(steps - 1) > 0.5)):
-        place = f"{table.line_word} {table.lines[gaps[0] + 1]}"
+    gaps, row = np.flatnonzero(steps > 1.75), spacing.rate_change(clock.places, 1.0)
+    if len(gaps) or row:
+        cause = "a gap, so rows are missing" if len(gaps) else "the rate changes near here"
+        row = gaps[0] + 1 if len(gaps) else row
         raise InputError(
-            f"{table.source}: {place}: a gap of {steps[gaps[0]]:.3g} periods in '{clock.name}', so "
-            "rows are missing or the rate changes. A controller takes one row a period: pick an "
-            f"even part with --rows. The first has {gaps[0] + 1:,} rows"
+            f"{table.source}: {table.line_word} {table.lines[row]}: {cause}, by '{clock.name}', "
+            f"but a controller takes one row a period. Pick an even part with --rows, such as :{row}"
         )
-    notes += own
+    notes += own if (steps == 1).all() else []
     return clock.name or None
 
 
@@ -105,7 +107,9 @@ class _TimeColumn:
         else:
             self._note_jitter(notes, np.diff(places) == 1)
         known = self.stated or (period if self.unit else None)
-        return Clock(places, known, self.name if self.units else "", self.times[0] / self.step, self.step)
+        return Clock(
+            places, known, self.name if self.units else "", self.times[0] / self.step, self.step
+        )
 
     def _period(self, notes: list[str], must_know: bool) -> float:
         source, name, unit, stated = self.source, self.name, self.unit, self.stated
@@ -159,8 +163,18 @@ class _TimeColumn:
     def _places(self) -> Floats:
         """Lost rows leave their places empty. This also corrects `step`, which they lengthen."""
         steps, counts = self.steps, np.ones(len(self.steps))
-        gaps, usual = self._gaps()
+        tick = spacing.grid_tick(steps)
+        if tick and self._is_resolution(tick):
+            # An agreed period tells rounded stamps from lost rows, though not just where one was.
+            gaps = spacing.rounded_gaps(self.times, self.step, tick)
+            is_sure = steps[gaps] > self.step + 1.5 * tick
+            gaps = gaps[is_sure | (np.diff(gaps, prepend=-np.inf) > _ONE_LOSS)]
+            counts[gaps] = np.maximum((steps[gaps] / self.step).round(), 2)
+            gaps, self.step = gaps[:0], float(steps.sum() / counts.sum())
+        else:
+            gaps = spacing.gaps(steps, _BUNCHED * self.step if self.agreed else 0.0)
         if len(gaps):
+            usual = tick or float(np.median(steps[steps > 0]))
             ratios = steps / usual
             if np.mean(np.abs(ratios - np.maximum(ratios.round(), 1)) > _OFF_GRID) < _FEW:
                 gaps = np.union1d(gaps, np.flatnonzero(ratios > 2 - _OFF_GRID))
@@ -170,7 +184,9 @@ class _TimeColumn:
             is_short = counts <= max(np.median(counts), 5)  # a long pause keeps to no grid
             self.step = float(steps[is_short].sum() / counts[is_short].sum())
         is_short = counts <= max(np.median(counts), 5)
-        closed = np.append(0, np.cumsum(np.where(is_short, steps - (counts - 1) * self.step, self.step)))
+        closed = np.append(
+            0, np.cumsum(np.where(is_short, steps - (counts - 1) * self.step, self.step))
+        )
         self.is_uneven = spacing.is_uneven(closed, self.step)
         wanted = self.stated / self.unit if self.stated and self.unit else 0.0
         if self.is_uneven:
@@ -181,16 +197,11 @@ class _TimeColumn:
         if not self.is_uneven:
             return np.append(0, np.cumsum(counts))
         rows = np.flatnonzero(np.diff(self.times, prepend=-np.inf))  # repeats are spread out
-        ends = np.append(rows, len(self.times)), np.append(self.times[rows], self.times[-1] + self.step)
+        ends = (
+            np.append(rows, len(self.times)),
+            np.append(self.times[rows], self.times[-1] + self.step),
+        )
         return (np.interp(np.arange(len(self.times)), *ends) - self.times[0]) / self.step
-
-    def _gaps(self) -> tuple[Ints, float]:
-        """And the usual step. An agreed period tells rounded or bunched stamps from lost rows."""
-        tick = spacing.grid_tick(self.steps)
-        if tick and self._is_resolution(tick):
-            return spacing.rounded_gaps(self.times, self.step, tick), self.step
-        gaps = spacing.gaps(self.steps, _BUNCHED * self.step if self.agreed else 0.0)
-        return gaps, tick or float(np.median(self.steps[self.steps > 0]))
 
     def _is_resolution(self, tick: float) -> bool:
         """Whether the short step is only the clock's resolution, and so not the period."""

@@ -135,3 +135,43 @@ def any_log(plant, rng, rows, noise):
     if plant == "closed loop":
         return closed_loop(rng, rows, noise / 2)
     return drifting(rng, rows) if plant == "drifting" else log(plant, rng, rows, noise)
+
+
+def servo(u, pole=0.9, zone=0.1, friction=0.05):
+    """The position of a motor behind a dead zone, with friction that sticks."""
+    speed = np.zeros(len(u))
+    for n in range(1, len(u)):
+        push = pole * speed[n - 1] + (1 - pole) * (u[n - 1] - np.clip(u[n - 1], -zone, zone))
+        speed[n] = push - np.clip(push, -(1 - pole) * friction, (1 - pole) * friction)
+    return speed.cumsum()
+
+
+def controlled(rng, rows, top, bottom, gains, noise, load=0.0, size=1.0, hold=60, drift=0.95):
+    """Columns r, u and y of a plant in z, with a lag of 1, under a PID with a filtered rate."""
+    kp, ki, kd = gains
+    r, u, y = size * steps(rng, rows, hold), np.zeros(rows), np.zeros(rows)
+    push = lag(rng.standard_normal(rows), drift)
+    push, true, integral, rate = load * push / push.std(), np.zeros(rows), 0.0, 0.0
+    for n in range(max(len(top), len(bottom)), rows):
+        true[n] = sum(b * (u[n - 1 - k] + push[n - 1 - k]) for k, b in enumerate(top))
+        true[n] -= sum(a * true[n - k] for k, a in enumerate(bottom[1:], 1))
+        y[n] = true[n] + noise * rng.standard_normal()
+        integral, rate = integral + ki * (r[n] - y[n]), (rate + y[n] - y[n - 1]) / 2
+        u[n] = kp * (r[n] - y[n]) + integral - kd * rate
+    return {"r": r, "u": u, "y": y}
+
+
+def two_heaters(rng, rows, moves):
+    """Two heaters that warm each other and radiate, each with a sensor that lags. 3 s a row."""
+    u = np.zeros((rows, 2))
+    for column in u.T:
+        for start in np.sort(rng.choice(np.arange(3, rows - 15), moves, replace=False)):
+            column[start:] = rng.uniform(0, 100)
+    heat, sensed, y = np.zeros(2), np.zeros(2), np.zeros((rows, 2))
+    air = lag(rng.standard_normal((2, rows)), 0.95).T
+    for n in range(rows):
+        y[n] = 21 + sensed + 0.08 * rng.standard_normal(2)
+        loss = (0.004 + 2.5e-5 * heat) * (1 + 0.4 * air[n]) * heat + 0.0012 * (heat - heat[::-1])
+        heat = heat + 3 * (np.array([0.0036, 0.0022]) * u[n] - loss)
+        sensed = sensed + 0.15 * (heat - sensed)
+    return np.hstack([u, y])

@@ -6,7 +6,7 @@ import pytest
 import fnc
 from fnc.cli import main
 from fnc.data import read_table
-from fnc.training.identification.timing import sample_period
+from fnc.training.identification.timing import clock_of
 from tests.training.identification import plants
 
 RNG = np.random.default_rng(3)
@@ -16,7 +16,7 @@ TICKS = np.arange(300.0)
 
 def timed(times, name="t"):
     notes = []
-    return sample_period(read_table({name: times}), name, notes), " ".join(notes)
+    return clock_of(read_table({name: times}), name, [], None, notes).period, " ".join(notes)
 
 
 def changed(values, row, value):
@@ -47,14 +47,12 @@ def test_the_name_gives_the_unit(name):
 @pytest.mark.parametrize(
     ("changes", "options", "message"),
     [
-        ({"t": TICKS + 30 * (TICKS >= 100)}, {"time": "t"}, "row 100: a gap of 31 s"),
-        ({"t": TICKS + (TICKS >= 100)}, {"time": "t"}, "row 100: a gap of 2 s"),
         ({"t": TICKS % 200}, {"time": "t"}, "row 200: time runs backwards"),
         ({"t": 0 * TICKS}, {"time": "t"}, "never advances"),
         ({"u": 0 * U + 5}, {}, "no excitation"),
         ({"u": RNG.normal(50, 0.01, 300), "y": RNG.normal(20, 0.1, 300)}, {}, "no excitation"),
         ({"y": 0 * Y}, {}, "output 'y' is constant"),
-        ({"y": changed(Y, 7, np.nan)}, {}, "row 7, column 'y'"),
+        ({"y": changed(Y, 7, np.inf)}, {}, "row 7, column 'y'"),
         ({}, {"rows": ":10"}, "too few rows"),
         ({}, {"delay": 200}, "too few rows"),
         ({}, {"delay": (1, 2)}, "one for each"),

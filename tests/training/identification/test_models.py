@@ -1,5 +1,6 @@
 """What identification finds on simulated plants, judged on logs that it has not seen."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -7,9 +8,12 @@ import pytest
 from scipy.signal import lfilter
 
 import fnc
-from fnc.models.narx_arrays import NarxArrays
-from fnc.models.narx_step import run, step
-from fnc.training.identification.dataset import PADDING, Dataset, Stretch
+from fnc.data import read_table
+from fnc.training.identification.dataset import PADDING, Dataset, Stretch, as_speed, make_dataset
+from fnc.training.identification.export import to_model, to_part
+from fnc.training.identification.fitting import Fitter, NarxFit
+from fnc.training.identification.logs import read_logs
+from fnc.training.identification.options import IdentifyOptions
 from fnc.training.identification.passes import Effort, Passes, Whitening, whitening_of
 from fnc.training.identification.stability import QuickMoves, RunawayTrials, stabilised
 from fnc.training.identification.structure import Freedom, Lags, NarxLayout, Premise, Structure
@@ -63,9 +67,9 @@ def test_rules_beat_arx_on_a_nonlinear_plant(plant):
 
 def test_the_step_agrees_with_fuzzy_inference():
     model = identified("valve")[0].model
-    arrays = model.arrays()
-    points = np.random.default_rng(0).uniform(*arrays.limits[:-1].T, (200, len(arrays.lags)))
-    assert [step(arrays, x) for x in points] == pytest.approx(model.system.evaluate(points)[:, 0])
+    log = np.random.default_rng(0).uniform(-1, 1, (200, 2))
+    points = [[log[n - r.lag, r.signal] for r in model.regressors] for n in range(model.depth, 200)]
+    assert model.follow(log, False)[model.depth :] == pytest.approx(model.system.evaluate(points))
 
 
 def test_a_run_starts_at_a_standstill_and_stays_in_range():
@@ -75,45 +79,67 @@ def test_a_run_starts_at_a_standstill_and_stays_in_range():
     assert model.outputs[0].range[0] <= wild.min() and wild.max() <= model.outputs[0].range[1]
 
 
-def test_free_run_derivatives_match_differences():
+LAGS, PREMISES = (Lags(0, 2), Lags(1, 2)), (Premise(0, 1, 2), Premise(1, 0, 3))
+STRUCTURES = {
+    "rules": Structure(LAGS, PREMISES),
+    "free rules": Structure(LAGS, PREMISES[1:], Freedom.ALL),
+    "edges": Structure(LAGS, PREMISES[:1], dead_zones=(0,), friction=True),
+    "an observer": Structure(LAGS, PREMISES[1:], observed=True),
+}
+
+
+def at_random(kind, integrates):
+    """Logs, their dataset, and a layout with any parameters."""
     rng = np.random.default_rng(0)
-    premises = (Premise(0, 1, 2), Premise(1, 0, 3))
-    layout = NarxLayout(Structure((Lags(0, 2), Lags(1, 2)), premises, Freedom.TESTED))
-    theta = layout.start + 0.1 * rng.standard_normal(layout.size)
-    history = rng.uniform(-1, 1, (PADDING + 80, 2))
-    passes = Passes(layout, history, history, Effort(), Whitening((0.6, 0.2), 0.5))
-    parts = [Stretch(PADDING + 20, len(history), PADDING)]
+    table = read_table(rng.uniform(-1, 1.3, (120, 2)))
+    logs = read_logs([table], [], [1], [2], IdentifyOptions(), [])
+    data = make_dataset(logs, 3, True)
+    data = replace(data, smooth=data.history)
+    data = as_speed(data) if integrates else data
+    layout = NarxLayout(STRUCTURES[kind], data.zeros)
+    theta = layout.start + 0.05 * np.abs(rng.standard_normal(layout.size))
+    return logs, data, layout, theta
+
+
+@pytest.mark.parametrize(
+    ("kind", "integrates"), [*((kind, False) for kind in STRUCTURES), ("edges", True)]
+)
+def test_free_run_derivatives_match_differences(kind, integrates):
+    _, data, layout, theta = at_random(kind, integrates)
+    data = replace(data, latest=np.arange(len(data.history)) // 2 * 2, kept=0.7)
+    passes, parts = Fitter(data, None).passes(layout, Whitening((0.6, 0.2), 0.5)), data.stretches
     falls = [
         passes.squares(theta - nudge, parts) - passes.squares(theta + nudge, parts)
-        for nudge in 1e-6 * np.eye(layout.size)
+        for nudge in 1e-7 * np.eye(layout.size)
     ]
-    assert passes.sums(theta, parts).downhill == pytest.approx(np.array(falls) / 4e-6, abs=1e-5)
+    assert passes.sums(theta, parts).downhill == pytest.approx(np.array(falls) / 4e-7, abs=1e-4)
 
 
+@pytest.mark.parametrize("integrates", [False, True])
 @pytest.mark.parametrize("free", [False, True])
-def test_identification_runs_the_model_that_the_plant_steps(free):
-    rng = np.random.default_rng(0)
-    layout = NarxLayout(Structure((Lags(0, 2), Lags(1, 2)), (Premise(0, 1, 2), Premise(1, 0, 3))))
-    theta = layout.start + 0.3 * rng.standard_normal(layout.size)
-    history = rng.uniform(-1, 1, (80, 2))
-    passes = Passes(layout, history, history if free else None, Effort())
-    found = passes.outputs(theta, Stretch(layout.depth, len(history), 0))
-    centres, sharpness = np.zeros((2, layout.grid.rules, layout.width))
-    places, log_widths = theta[layout.factors :].reshape(2, -1)[:, layout.grid.members]
-    centres[:, layout.grid.inputs], sharpness[:, layout.grid.inputs] = (
-        places,
-        np.exp(-2 * log_widths),
-    )
-    limits, consequents = np.tile(layout.limits, (layout.width + 1, 1)), layout.consequents(theta)
-    model = NarxArrays(layout.signals, layout.lags, limits, centres, sharpness, consequents)
-    assert found == pytest.approx(run(model, history, layout.depth, free), abs=1e-12)
+@pytest.mark.parametrize("kind", ["rules", "free rules", "edges"])
+def test_identification_runs_the_model_that_the_plant_steps(kind, free, integrates):
+    logs, data, layout, theta = at_random(kind, integrates)
+    part = to_part("m", logs, data, NarxFit(layout, theta, None, 0.0), True)
+    model, (log,), unit = to_model("m", logs, [part]), logs.training, data.signals[-1]
+    rows = Stretch(PADDING + model.depth, len(data.history), PADDING + model.depth)
+    passes = Passes(layout, data.history, data.history if free else None, Effort())
+    found = unit.middle + passes.outputs(theta, rows) * unit.span / 2
+    if integrates:
+        found = (
+            log[model.depth - 1, 1] + found.cumsum()
+            if free
+            else log[model.depth - 1 : -1, 1] + found
+        )
+    found = found.clip(*model.outputs[0].range)
+    assert model.follow(log, free)[model.depth :, 0] == pytest.approx(found, abs=1e-9)
 
 
 def test_unstable_models_are_caught_even_beyond_the_logged_range():
     linear = Structure((Lags(1, 1), Lags(1, 1)))
     assert stabilised(NarxLayout(linear), np.array([0.1, 1.2, 0.0]))[1] < 1
     trials = RunawayTrials(NarxLayout(linear), np.array([0.05, 0.9, 0.0]))
-    ruled = Structure(linear.lags, (Premise(1, 0, 2),))
+    ruled = NarxLayout(Structure(linear.lags, (Premise(1, 0, 2),)))
 
     def with_top_pole(pole):  # the second rule takes over above 1.5
         return np.array([0.05, 0.9, 0, pole, 0, 1, 2, -2, -2])
@@ -126,7 +152,7 @@ def test_unstable_models_are_caught_even_beyond_the_logged_range():
 def test_a_model_that_sticks_at_one_level_of_the_input_is_caught(level):
     linear = Structure((Lags(1, 1), Lags(1, 1)))
     trials = RunawayTrials(NarxLayout(linear), np.array([0.05, 0.9, 0.0]))
-    ruled = Structure(linear.lags, (Premise(0, 0, 2), Premise(1, 0, 2)))
+    ruled = NarxLayout(Structure(linear.lags, (Premise(0, 0, 2), Premise(1, 0, 2))))
 
     def with_pole(pole):  # of the rule for an input near `level` and an output above 1.5
         factors = [[0.05, each, 0] for each in (0.9, 0.9, 0.9, pole)]

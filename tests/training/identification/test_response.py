@@ -35,7 +35,7 @@ def unrelated(kind, seed, rows):
 
 
 def shown(u, y):
-    logs = read_logs([read_table({"u": u, "y": y})], [], ["u", "y"], IdentifyOptions(), [])
+    logs = read_logs([read_table({"u": u, "y": y})], [], ["u"], ["y"], IdentifyOptions(), [])
     return evidence(make_dataset(logs, 5, True), 0)
 
 

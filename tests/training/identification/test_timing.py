@@ -8,7 +8,7 @@ import pytest
 import fnc
 from fnc.cli import main
 from fnc.data import read_table
-from fnc.training.identification.timing import check_times, sample_period
+from fnc.training.identification.timing import check_times, clock_of
 from tests.support import shared
 from tests.training.identification import plants
 
@@ -22,6 +22,14 @@ def written(form, step=0.1, start=datetime(2024, 1, 31, 23, 59, 45)):
 
 def checked(columns, period):
     return check_times(read_table(columns), [], period, [])
+
+
+def sample_period(table, column, notes, stated=None):
+    return clock_of(table, column, [], stated, notes).period
+
+
+def clock(columns, stated):
+    return clock_of(read_table(columns), None, [], stated, [])
 
 
 SECONDS = "time t Time TIME time_s time/s timestamp elapsed Zeit seconds t_sec pc_time T"
@@ -62,6 +70,9 @@ def test_a_time_column_is_found_and_checked(name, stamps, period):
     for stated in (period, None):
         with pytest.raises(fnc.InputError, match="row 200: a gap"):
             checked({name: np.delete(stamps, 200)}, stated)
+        assert clock({name: np.delete(stamps, 200)}, stated).places.tolist() == [
+            *np.delete(TICKS, 200)
+        ]
 
 
 @pytest.mark.parametrize(
@@ -93,34 +104,33 @@ def test_a_column_of_dates_yields_to_one_of_times():
 @pytest.mark.parametrize("share", [0.02, 0.1, 0.2, 0.3, 0.5])
 @pytest.mark.parametrize("stated", [0.1, None])
 @pytest.mark.parametrize("name", ["time", "t", "Sample time (s)", "tout"])
-def test_rows_lost_at_random_are_refused(name, share, stated):
+def test_rows_lost_at_random_leave_their_places(name, share, stated):
     for seed in range(20):
         kept = np.random.default_rng(seed).random(1000) > share
-        with pytest.raises(fnc.InputError, match="rows are missing"):
-            checked({name: np.flatnonzero(kept) / 10}, stated)
+        rows = np.flatnonzero(kept)
+        assert np.array_equal(clock({name: rows / 10}, stated).places, rows - rows[0])
 
 
 @pytest.mark.parametrize("kept", ["110", "11110", "1111111110", "11100", "1" * 39 + "0"])
 @pytest.mark.parametrize("jitter", [0, 0.03])
 @pytest.mark.parametrize("name", ["time", "t"])
-def test_rows_lost_at_regular_intervals_are_refused(name, jitter, kept):
+def test_rows_lost_at_regular_intervals_leave_their_places(name, jitter, kept):
     rows = np.flatnonzero(np.resize([digit == "1" for digit in kept], 400))
     times = rows / 10 + np.random.default_rng(1).uniform(0, jitter, len(rows))
     for stated in (0.1, None):
-        with pytest.raises(fnc.InputError, match="rows are missing"):
-            checked({name: times}, stated)
+        assert np.array_equal(clock({name: times}, stated).places, rows)
 
 
 @pytest.mark.parametrize("later", [0.06, 0.08, 0.125, 0.15, 0.2])
 @pytest.mark.parametrize("row", [40, 150, 225, 270])
 @pytest.mark.parametrize("name", ["time", "t"])
-def test_a_change_of_rate_is_refused(name, row, later):
+def test_a_change_of_rate_keeps_every_row_at_its_time(name, row, later):
     times = np.cumsum(np.where(row > TICKS, 0.1, later))
     for stated in (0.1, None):
-        with pytest.raises(fnc.InputError, match=r"rate changes|rows are missing") as error:
+        found = clock({name: times}, stated)
+        assert found.places * found.step == pytest.approx(times - times[0], abs=0.05)
+        with pytest.raises(fnc.InputError, match="a controller takes one row a period"):
             checked({name: times}, stated)
-    if later != 0.2:
-        assert f"are 0.1 s apart and then {later} s" in str(error.value)
 
 
 @pytest.mark.parametrize("tick", [1 / 64, 0.001, 1])
@@ -143,8 +153,8 @@ def test_a_coarse_clock_does_not_hide_a_lost_row(row, ticks):
 def test_only_the_windows_clock_is_known_to_be_coarse():
     windows = read_table({"time": np.round(np.floor(1.28 * TICKS) / 64, 3)})
     assert sample_period(windows, "time", []) == pytest.approx(0.02, rel=0.01)
-    with pytest.raises(fnc.InputError, match=r"too coarse.*--period"):
-        sample_period(read_table({"time": np.floor(1.2 * TICKS)}), "time", [])
+    coarse = clock({"time": np.floor(1.2 * TICKS)}, None)  # taken as lost rows, at the right pace
+    assert coarse.places * coarse.step == pytest.approx(1.2 * TICKS, abs=1)
 
 
 @pytest.mark.parametrize(
@@ -191,7 +201,7 @@ def test_assumed_seconds_are_reported(step, rows):
     ("log", "period", "words"),
     [
         ("whole.csv", "0.01", "is 0.01 s, but by the column 'time' rows are 0.1 s apart"),
-        ("log.csv", "0.1", "rows are missing"),
+        ("log.csv", "0.2", "The two disagree"),
     ],
 )
 def test_the_command_refuses_with_status_2(log, period, words, tmp_path, capsys):
