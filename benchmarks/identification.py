@@ -1,6 +1,6 @@
 """Identification's accuracy, time and memory.
 
-python benchmarks/identification.py [logs] [experiments] [simulated] [million]
+python benchmarks/identification.py [logs] [experiments] [simulated] [thin] [time] [million]
 """
 
 import logging
@@ -20,11 +20,13 @@ from tests.training.identification.plants import rmse
 
 # The file, columns and rows that train; those that test; and the target.
 LOGS = (
-    ("motor-run1.csv pwm speed :", "motor-run2.csv pwm speed :", 4.6),
-    ("heat-exchanger.csv q th :3000", "heat-exchanger.csv q th 3000:", 0.25),
+    ("motor-run1.csv pwm speed :", "motor-run2.csv pwm speed :", 2.5),
+    ("heat-exchanger.csv q th :3000", "heat-exchanger.csv q th 3000:", 0.16),
     ("hair-dryer.dat 1 2 :500", "hair-dryer.dat 1 2 500:", 0.115),
     ("silverbox.csv V1 V2 40650:105712", "silverbox.csv V1 V2 105712:127400", 0.00028),
-    ("cascaded-tanks.csv uEst yEst :", "cascaded-tanks.csv uVal yVal :", 0.40),
+    ("cascaded-tanks.csv uEst yEst :", "cascaded-tanks.csv uVal yVal :", 0.25),
+    ("emps.mat vir qm :", "emps-pulses.mat vir qm :", 0.004),
+    ("tclab-2x2-a.txt 2,3 4,5 ::3", "tclab-2x2-b.txt 2,3 4,5 :", "1.4 for the first"),
     ("ball-and-beam.csv u y :500", "ball-and-beam.csv u y 500:", "poor"),
     ("tclab-step.csv Q1 T1 :", "tclab-step.csv Q1 T1 :", "usable (no test rows)"),
 )
@@ -53,9 +55,10 @@ def logs():
         (file, *choices), (test_file, u, y, rows) = training.split(), testing.split()
         with tempfile.TemporaryDirectory() as folder:
             model, cost = command(SHARED / "logs" / file, *choices, folder)
-        test = read_table(SHARED / "logs" / test_file, rows).columns([u, y])
-        error = rmse(model.follow(test, free_run=True), test[:, 1])
-        print(f"{file:20} {error:.4g} (target {target}); {cost}", flush=True)
+        test = read_table(SHARED / "logs" / test_file, rows).columns(f"{u},{y}".split(","))
+        pairs = zip(model.follow(test, free_run=True).T, test.T[len(model.inputs) :], strict=True)
+        errors = [f"{rmse(*pair, 10 if model.others else 50):.4g}" for pair in pairs]
+        print(f"{file:20} {' and '.join(errors)} (target {target}); {cost}", flush=True)
 
 
 def experiments():
@@ -98,6 +101,31 @@ def simulated():
         print(f"{rows} rows, {noise:.0%} noise:", *(f"{p} {r:.2f};" for p, r in ratios.items()))
 
 
+def thin():
+    """Two heaters, logged for 200 rows with three steps each, against an unseen log."""
+    ratios = []
+    for seed in range(100, 120):
+        rng = np.random.default_rng(seed)
+        log, unseen = (plants.two_heaters(rng, 200, moves)[:, :3] for moves in (3, 6))
+        result = fnc.identify(log, input=[1, 2], output=3)
+        runs = result.model.follow(unseen, True), plants.plain_arx_run(log, unseen)
+        own, arx = (rmse(run, unseen[:, -1], 10) for run in runs)
+        ratios.append((own / arx, result.poor))
+    misses = sum(ratio > 1.15 and not poor for ratio, poor in ratios)
+    median = np.median([ratio for ratio, _ in ratios])
+    print(f"thin logs: median {median:.2f} of ARX's error; {misses} of 20 over 1.15 and not poor")
+
+
+def time():
+    for plant in ("first order", "valve", "tank", "integrating"):
+        with tempfile.TemporaryDirectory() as folder:
+            log = plants.log(plant, np.random.default_rng(0), 5000)
+            np.savetxt(Path(folder, "log.csv"), log, "%.6f", ",")
+            print(
+                f"5,000 rows, {plant}:", command(Path(folder, "log.csv"), "1", "2", ":", folder)[1]
+            )
+
+
 def million():
     rng = np.random.default_rng(0)
     log, unseen = (plants.log("valve", rng, rows) for rows in (1_000_000, 5000))
@@ -110,6 +138,6 @@ def million():
 
 if __name__ == "__main__":
     logging.disable()
-    for part in (logs, experiments, simulated, million):
+    for part in (logs, experiments, simulated, thin, time, million):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

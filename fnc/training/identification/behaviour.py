@@ -60,10 +60,10 @@ def _levels(model: Narx, input: int, output: int) -> list[float | None]:
     # Under control, an input goes briefly where it could not stay with the output in its range.
     levels, ends = np.linspace(low, high, _TRIED), equation.logged.output_range
     if equation.integrates:
-        ends = np.divide(equation.system.outputs[0].range, 2)
+        ends = equation.system.outputs[0].range[0] / 2, equation.system.outputs[0].range[1] / 2
     rows = np.tile(model.history(model.rest), (_TRIED, 1))
     rows[:, input], arrays = levels, model.arrays()
-    pasts = (np.tile(row, (model.depth, 1)) for row in rows)
+    pasts = (np.tile(row, (model.depth + 1, 1)) for row in rows)
     held = np.array([_after(arrays, past, _HELD)[-1, arrays.places[output, 2]] for past in pasts])
     is_usual = (held >= ends[0]) & (held <= ends[1])
     moves = np.abs(np.diff(np.pad(held, 1, "reflect"))) > 1e-6 * np.ptp(held)
@@ -91,11 +91,11 @@ def _response(model: Narx, input: int, output: int, level: float | None) -> Step
     step = _STEP * (high - low) * (1 if start[input] < (low + high) / 2 else -1)
     column, period = arrays.places[output, 2], model.period_s or 1.0
 
-    past, horizon = np.tile(start, (model.depth, 1)), equation.logged.horizon
+    past, horizon = np.tile(start, (model.depth + 1, 1)), equation.logged.horizon
     step, samples = step / (100 if horizon else 1), 2 * horizon or 100 + 4 * model.depth
     one = np.arange(len(start)) == input
     while True:
-        settled = past if horizon else _after(arrays, past, samples)[-model.depth :]
+        settled = past if horizon else _after(arrays, past, samples)[-len(past) :]
         ends = [_after(arrays, settled, samples, move * one)[:, column] for move in (step, 0)]
         curve = (ends[0] - ends[1]) / step / (period if equation.integrates else 1)
         height = np.abs(curve).max()
@@ -117,7 +117,10 @@ def _with_lags(found: StepResponse, period: float) -> StepResponse:
     if abs(height) < _NOTICED * np.abs(found.curve).max() or (fades and not found.curve[0]):
         return found
     curve, fits = (found.curve - found.curve[0]) / height, []
-    samples, (early, late) = np.arange(len(curve)), _crossings(np.arange(len(curve)), curve)
+    samples, (early, late) = (
+        np.arange(len(curve)),
+        _crossings(np.arange(len(curve), dtype=float), curve),
+    )
     for ratio, damping, times, shape in _shapes():
         first, last = _crossings(times, shape)
         scale = (late - early) / (last - first)

@@ -62,6 +62,7 @@ class Dataset:
     signals: tuple[Signal, ...] = ()  # the ranges that -1 to 1 stand for
     latest: Ints | None = None  # for each row, the last whose output was measured, if any was not
     thin: bool = False  # so short, for its inputs, that a search could fit the held-out rows too
+    few_moves: bool = False  # one kind of that, in which a fold may hold the only step of an input
     controlled: bool = False  # an input answers the output, so errors and inputs are related
     observed: bool = False  # a run is corrected by its errors, as that of an unstable plant must be
     # If the output integrates, `history` has its change, and errors count as their running sum.
@@ -138,9 +139,10 @@ def make_dataset(logs: Logs, order: int, free_run: bool) -> Dataset:
     stretches, checks = _cut(whole[:count], length), _cut(whole[count:], _LONGEST)
     noise = np.linalg.norm(history - smooth) / math.sqrt(sum(map(len, every)))
     data = Dataset(history, smooth, stretches, checks, float(noise), order, free_run, step_test)
-    known, thin = np.concatenate(measured), free_run and not step_test and _is_thin(every[:count])
+    known = np.concatenate(measured)
+    is_short, few = _thinness(every[:count]) if free_run and not step_test else (False, False)
     latest = None if known.all() else np.maximum.accumulate(known * np.arange(len(known)))
-    return replace(data, signals=logs.signals, latest=latest, thin=thin)
+    return replace(data, signals=logs.signals, latest=latest, thin=is_short or few, few_moves=few)
 
 
 def as_speed(data: Dataset) -> Dataset:
@@ -185,10 +187,11 @@ def _is_step_test(logs: list[Floats]) -> bool:
     return all(np.ptp(hold, axis=0).max() < 2 * _STEP for hold in holds)
 
 
-def _is_thin(logs: list[Floats]) -> bool:
+def _thinness(logs: list[Floats]) -> tuple[bool, bool]:
+    """Whether there are too few rows for the inputs, and whether too few moves."""
     rows, inputs = sum(map(len, logs)), logs[0].shape[1] - 1
     moves = sum(np.count_nonzero(np.diff(log[:, :-1], axis=0)) for log in logs)
-    return rows < _THIN_ROWS * inputs or (moves < _THIN_MOVES * inputs and rows < _FEW_MOVES_ROWS)
+    return rows < _THIN_ROWS * inputs, moves < _THIN_MOVES * inputs and rows < _FEW_MOVES_ROWS
 
 
 def _cut(stretches: Sequence[Stretch], length: float) -> tuple[Stretch, ...]:

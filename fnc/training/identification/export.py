@@ -36,7 +36,7 @@ def to_part(name: str, logs: Logs, data: Dataset, fit: NarxFit, trusted: bool) -
             signal=signal,
             lag=lag,
             change=integrates and signal == len(inputs),
-            dead_zone=_dead_zone(fit, edge, logs.signals[signal]),
+            dead_zone=_dead_zone(fit, int(edge), logs.signals[signal]),
         )
         for (signal, lag), edge in zip(fit.structure.regressors, layout.edges, strict=True)
     )

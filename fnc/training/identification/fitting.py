@@ -91,13 +91,16 @@ def _descend(
     """Levenberg-Marquardt, until two epochs running each gain less than the share `goal`."""
     layout, rows = passes.layout, sum(map(len, stretches))
     descent, slow = LevenbergMarquardt(_DAMPING), 0
+    matrix = penalty.sums(layout, theta, rows).curvature
 
     def attempt(trial: Floats) -> tuple[float, Floats]:
         trial = stabilised(layout, trial) if stable else trial
-        return passes.squares(trial, stretches) + penalty.sums(layout, trial, rows).cost, trial
+        away = trial - layout.start
+        return passes.squares(trial, stretches) + float(away @ matrix @ away), trial
 
     for _ in range(epochs):
-        model = passes.sums(theta, stretches) + penalty.sums(layout, theta, rows)
+        pull = matrix @ (away := theta - layout.start)
+        model = passes.sums(theta, stretches) + Quadratic(matrix, -pull, float(away @ pull))
         found = descent.step(theta, model, layout.bounds(theta), _scales(model.curvature), attempt)
         if not found:
             break
@@ -124,6 +127,7 @@ class NarxFit:
     errors: Floats | None = None  # the held-out sum of squares of each fold
     excess: float = 0.0  # what one long run from a noisy start adds to the mean square
     fresh: float = 1.0  # the share of `error` that the error before does not foretell
+    training_error: float = 0.0
     folds: tuple[Floats, ...] = ()  # the parameters that were fitted without each fold
 
     @property
@@ -201,7 +205,9 @@ class Fitter:
             drift = passes.squares(theta, self.data.unbroken) / self.data.rows - error
         transient = self._transient(passes, theta) / max(self.data.rows, _TRANSIENT.stop)
         excess = max(drift, 0) + transient
-        return NarxFit(fit.layout, theta, fit.penalty, error, fit.whitening, None, excess, fresh)
+        return NarxFit(
+            fit.layout, theta, fit.penalty, error, fit.whitening, None, excess, fresh, error
+        )
 
     def polished(self, fit: NarxFit, epochs: int, goal: float = _GOAL) -> NarxFit:
         """Trained further, unless that only teaches it to lean on the outputs it starts from."""

@@ -14,10 +14,10 @@ from fnc.base.schema import listed
 from fnc.base.threads import one_blas_thread
 from fnc.data import Table
 from fnc.models.narx import Narx
-from fnc.training.identification.behaviour import behaviours
+from fnc.training.identification.behaviour import StepResponse, behaviours
 from fnc.training.identification.dataset import ROWS_FOR_FREE_RUN, Dataset, make_dataset
 from fnc.training.identification.dynamics import choose
-from fnc.training.identification.evidence import evidence
+from fnc.training.identification.evidence import Evidence, evidence
 from fnc.training.identification.export import Part, renumbered, to_model
 from fnc.training.identification.feedback import answers_output, feedback_to
 from fnc.training.identification.judging import Findings, held_out, judged, residuals, rms
@@ -71,6 +71,7 @@ def identify_tables(
         linear = to_model(name, logs, [each.linear for each in found])
         described = behaviours(model)
     notes += dict.fromkeys(note for each in found for note in each.notes)
+    notes += _unsettled(logs, model, described)
     training, checking = (_errors(model, linear, on) for on in (logs.training, logs.checking))
     errors = []
     for k, (own, choice, *_) in enumerate(found):
@@ -131,7 +132,12 @@ def _identified(
             f"{logs.source}: the output follows the input within the same sample. If a controller "
             "was running, this model is its inverse, not the plant: move the reference as you log"
         )
-    found = Findings([evidence(single, input) for input in range(count)], loops)
+    # A controller makes its input much like the output's past, which blinds the usual test.
+    shown = [
+        Evidence.CLEAR if loop and loop.excited is not None else evidence(single, input)
+        for input, loop in enumerate(loops)
+    ]
+    found = Findings(shown, loops)
     linear = judged(name, logs, choice.data, choice.linear, found, [])
     part = judged(name, logs, choice.data, choice.fit, found, notes)
     places = [*range(count), *(count + k for k in (*others, output))]
@@ -163,6 +169,19 @@ def _dataset(logs: Logs, options: IdentifyOptions, notes: list[str]) -> Dataset:
             ", so the model is kept small, and its errors are rough. Check it on another log"
         )
     return data
+
+
+def _unsettled(logs: Logs, model: Narx, responses: Sequence[StepResponse]) -> list[str]:
+    longest, slow = max(map(len, logs.training)), {}
+    for each in responses:
+        rise = (np.abs(each.curve) >= 0.63 * abs(each.gain)).argmax()
+        if rise > longest / 2 and not model.equations[each.output].logged.horizon:
+            slow[model.outputs[each.output].name] = None
+    return [
+        f"{logs.source}: the model of {name} takes about as long to settle as the log lasts, or "
+        "longer, so its gain and slowest time constant are guesses. Hold a step for longer"
+        for name in slow
+    ]
 
 
 def _rules_on(tables: Sequence[Table], logs: Logs, options: IdentifyOptions) -> int | None:

@@ -9,11 +9,13 @@ import math
 import numpy as np
 
 from fnc.base.arrays import Floats, Ints
-from fnc.base.jit import kernel
+from fnc.base.jit import inlined, kernel
 from fnc.models.narx_step import beyond
 
+_FAST = {"reassoc", "contract"}
 
-@kernel(inline="always")
+
+@inlined(fastmath=_FAST)
 def _grades(x: Floats, terms: Ints, centres: Floats, sharpness: Floats, grades: Floats) -> None:
     """Those of each regressor's terms add up to 1, and so do their products, the rules' weights."""
     first = 0
@@ -32,7 +34,7 @@ def _grades(x: Floats, terms: Ints, centres: Floats, sharpness: Floats, grades: 
         first = end
 
 
-@kernel(fastmath={"reassoc", "contract"})
+@kernel(fastmath=_FAST)
 def predict(
     regressors: Ints,
     ends: Floats,
@@ -128,14 +130,15 @@ def predict(
             if edges[j] >= 0 and x[j]:
                 jacobian[n, edges[j] + (x[j] > 0)] -= slopes[j]
             if free and signals[j] == output and lags[j] <= n:
-                _add(jacobian[n], slopes[j], jacobian[n - lags[j]])
+                _add(jacobian, n, slopes[j], n - lags[j])
         for k in range(min(len(gains), n)):
             jacobian[n, observer + k] += errors[n - 1 - k]
-            _add(jacobian[n], -gains[k], jacobian[n - 1 - k])
+            _add(jacobian, n, -gains[k], n - 1 - k)
 
 
-@kernel(inline="always")
-def _add(row: Floats, factor: float, other: Floats) -> None:
+@inlined(fastmath=_FAST)
+def _add(rows: Floats, to: int, factor: float, earlier: int) -> None:
+    row, other = rows[to], rows[earlier]
     for p in range(len(row)):
         row[p] += factor * other[p]
 
@@ -145,7 +148,7 @@ def whiten(rows: Floats, factors: Floats, first_share: float) -> None:
     """In place. The first rows have too few before them, and are only scaled."""
     for n in range(len(rows) - 1, len(factors) - 1, -1):
         for lag in range(len(factors)):
-            _add(rows[n], -factors[lag], rows[n - 1 - lag])
+            _add(rows, n, -factors[lag], n - 1 - lag)
     rows[: len(factors)] *= first_share
 
 
@@ -153,4 +156,4 @@ def whiten(rows: Floats, factors: Floats, first_share: float) -> None:
 def accumulate(rows: Floats, kept: float) -> None:
     """In place: running sums, of which each row keeps that share of the one before."""
     for n in range(1, len(rows)):
-        _add(rows[n], kept, rows[n - 1])
+        _add(rows, n, kept, n - 1)

@@ -1,7 +1,7 @@
 """From tables to checked logs: their columns, their period, and whether the inputs move."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -75,7 +75,10 @@ def read_logs(
     extra = extra if len({len(each) for each in extra}) == 1 else [[]] * len(groups)
 
     def read(group: list[Column], references: list[Column]) -> Recording:
-        times = {column.table: _time(first[-1].table, column.table, options) for column in group}
+        apart = {column.table for column in group} - {group[-1].table}
+        times = {
+            column.table: _time(first[-1].table, column.table, apart, options) for column in group
+        }
         columns = [*references, *group]
         is_input = [k < len(references) + count for k in range(len(columns))]
         return read_recording(columns, is_input, times, options, notes)
@@ -147,8 +150,10 @@ def _same(column: Column, other: Table) -> Column:
     return Column(other, other.index(column.name if by_name else column.number) + 1)
 
 
-def _time(first: Table, table: Table, options: IdentifyOptions) -> int | None:
-    if options.time is None:
+def _time(
+    first: Table, table: Table, apart: Collection[Table], options: IdentifyOptions
+) -> int | None:
+    if options.time is None or (table in apart and not table.has(options.time)):
         return None
     return _same(Column(first, first.index(options.time) + 1), table).number
 

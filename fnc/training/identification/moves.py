@@ -19,6 +19,7 @@ _MOST_TERMS = 12  # on one signal; with two on another, that is nearly the limit
 _FIRST_ORDERS = (1, 2, 3, 4, 6)  # to start from; moves reach those between and beyond
 _NEAR_ZERO = 1.2  # a signal that keeps further from zero cannot show what happens there
 _CONTROLLED_RULES = 4  # a controller ties the input to the output, so most pairs are never seen
+_BRIEF = 4  # samples of dead time, which the other moves can cross
 _PINNED = 0.005  # the share of rows at an end of the output's range that suggests a hard limit
 
 
@@ -160,6 +161,8 @@ def _traded(signal: int, shift: int, old: Structure) -> Structure:
 
 def _hastened(share: float, order: int, old: Structure) -> Structure:
     """With that share of each dead time, since the rest may be only a further lag."""
+    if max(first for first, _ in old.lags) <= _BRIEF:
+        return old
     for signal, (first, length) in enumerate(old.lags[:-1]):
         old = _relagged((signal,), math.ceil(share * first) - first, 1 - length, old)
     return _relagged((len(old.lags) - 1,), 0, order - old.lags[-1].length, old)

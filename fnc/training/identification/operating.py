@@ -73,7 +73,7 @@ def poles(model: Narx, point: Floats) -> NDArray[np.complex128]:
     """In z, of the whole model about a point."""
     count, outputs = len(model.inputs), range(len(model.outputs))
     factors = np.array([linearised(model, point, k)[count:, 1:] for k in outputs])
-    order = max(np.flatnonzero(factors.any(axis=(0, 1))), default=0) + 1
+    order = int(np.flatnonzero(factors.any(axis=(0, 1))).max(initial=0)) + 1
     companion = np.eye(len(outputs) * order, k=-len(outputs))
     companion[: len(outputs)] = factors[..., :order].transpose(0, 2, 1).reshape(len(outputs), -1)
     return np.linalg.eigvals(companion).astype(np.complex128)

@@ -57,7 +57,7 @@ def exact_whitening(parts: Sequence[Floats], most: int) -> Whitening:
     table, found = lagged(parts, most), [PLAIN]
     if len(table) < 4 * most or not 0 < (total := float(table[:, 0] @ table[:, 0])) < np.inf:
         return PLAIN
-    triangle = np.linalg.qr(np.roll(table, -1, axis=1), mode="r")
+    triangle = np.asarray(np.linalg.qr(np.roll(table, -1, axis=1), mode="r"))
     for order in range(1, most + 1):
         factors = np.linalg.lstsq(triangle[:order, :order], triangle[:order, -1], rcond=None)[0]
         left = float(triangle[order:, -1] @ triangle[order:, -1])

@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fnc.base.arrays import Floats, Ints
 from fnc.base.errors import InputError
 from fnc.data import Table
 from fnc.training.identification.options import IdentifyOptions
 from fnc.training.identification.sampling import Run, Series, even_runs
-from fnc.training.identification.timing import SAME_PERIOD, Clock, clock_of
+from fnc.training.identification.timing import SAME_PERIOD, Clock, aligned, clock_of
 
 MIN_ROWS = 20  # room for the lags, and four rows for each parameter of a first-order model
+_WILD_SHARE, _WILD = 0.02, 2.0  # of the rows, at each end; and spans of the others beyond them
 
 
 class Column(NamedTuple):
@@ -33,7 +35,7 @@ class Recording(NamedTuple):
 def read_recording(
     columns: Sequence[Column],
     is_input: Sequence[bool],
-    times: dict[Table, str | int | None],
+    times: dict[Table, int | None],
     options: IdentifyOptions,
     notes: list[str],
 ) -> Recording:
@@ -42,17 +44,24 @@ def read_recording(
     source = ", ".join(table.source for table in times)
     if len(lead) < MIN_ROWS:
         raise InputError(f"{lead.source}: too few rows: {len(lead)}; a log needs {MIN_ROWS}")
-    clocks = {}
-    for table, time in times.items():
-        own = [column.number - 1 for column in columns if column.table is table]
-        stated = _stated_period(table, options.period) if table is lead else None
-        clocks[table] = clock_of(table, time, own, stated, notes if table is lead else [])
-    clock, signals = clocks[lead], []
+    numbers = {table: [c.number - 1 for c in columns if c.table is table] for table in times}
+    clock = clock_of(lead, times[lead], numbers[lead], _stated_period(lead, options.period), notes)
+    others = {t: aligned(t, times[t], numbers[t], clock) for t in times if t is not lead}
+    signals = []
     for (table, number), drives in zip(columns, is_input, strict=True):
-        places = _aligned(table, clocks[table], lead, clock)
+        if (places := others.get(table)) is None:
+            _require_same_rows(table, lead)
+            places = clock.places
         values = table.columns([number], blanks=True)[:, 0]
         if not (known := np.isfinite(values)).any():
             raise InputError(f"{table.source}: column '{table.name(number)}' holds no numbers")
+        if not drives and len(wild := _wild_readings(values)):
+            known[wild] = False
+            notes.append(
+                f"{table.source}: {len(wild):,} wild reading{'s' * (len(wild) > 1)} of "
+                f"'{table.name(number)}' taken as missing, first {values[wild[0]]:g} at "
+                f"{table.line_word} {table.lines[wild[0]]}"
+            )
         signals.append(Series(places[known], values[known], drives))
     period = options.period or lead.period or (clock.period if times[lead] is not None else None)
     step = 1.0
@@ -63,8 +72,8 @@ def read_recording(
             )
         step, period = options.resample / own_period, options.resample
         notes.append(f"{source}: resampled from every {own_period:g} s to every {period:g} s")
-    if len(times) > 1:
-        way = "by their time stamps" if all(each.name for each in clocks.values()) else "row by row"
+    if others:
+        way = "row by row" if any(p is None for p in others.values()) else "by their time stamps"
         notes.append(f"{source}: the signals are in separate files, which are joined {way}")
     runs = even_runs(source, signals, step)
     kept = [run for run in runs if len(run.times) >= MIN_ROWS]
@@ -78,6 +87,18 @@ def read_recording(
     return Recording(source, kept, period, clock.name)
 
 
+def _wild_readings(values: Floats) -> Ints:
+    """Lone rows far outside all the rest, such as the -127 of a sensor that did not answer."""
+    low, high = np.nanquantile(values, (_WILD_SHARE, 1 - _WILD_SHARE))
+    beyond = np.maximum(low - values, values - high) / ((high - low) or np.inf)
+    wild = np.flatnonzero(beyond > _WILD)
+    # A true peak has flanks, or lasts.
+    is_out = np.pad(beyond > 0.1, 2)
+    runs = np.split(wild, 1 + np.flatnonzero(np.diff(wild) > 1)) if len(wild) else []
+    lone = [run for run in runs if len(run) <= 2 and not is_out[[run[0] + 1, run[-1] + 3]].any()]
+    return np.concatenate([wild[:0], *lone])
+
+
 def _stated_period(table: Table, stated: float | None) -> float | None:
     if stated and table.period and abs(stated / table.period - 1) > SAME_PERIOD:
         raise InputError(
@@ -87,26 +108,19 @@ def _stated_period(table: Table, stated: float | None) -> float | None:
     return stated or table.period
 
 
-def _aligned(table: Table, own: Clock, lead: Table, clock: Clock) -> np.ndarray:
-    """The rows' times, in periods from the lead's first row."""
-    if table is lead:
-        return own.places
-    if own.name and clock.name:
-        ratio = own.period / clock.period if own.period and clock.period else own.step / clock.step
-        return ((own.start + own.places) * ratio - clock.start).round(4)
+def _require_same_rows(table: Table, lead: Table) -> None:
     if len(table) != len(lead):
         raise InputError(
             f"{table.source} has {len(table):,} rows and {lead.source} has {len(lead):,}, so they "
             "cannot be joined row by row: each needs a column of time stamps"
         )
-    return clock.places if clock.name or not own.name else own.places
 
 
 def _repairs(
     table: Table, clock: Clock, signals: Sequence[Series], runs: list[Run], kept: list[Run]
 ) -> list[str]:
     def place(time: float) -> str:
-        row = min(np.searchsorted(clock.places, time + 1e-6), len(table) - 1)
+        row = min(int(np.searchsorted(clock.places, time + 1e-6)), len(table) - 1)
         return f"{table.line_word} {table.lines[row]}"
 
     notes, holes, missing = [], [], 0

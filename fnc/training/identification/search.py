@@ -27,7 +27,7 @@ _LINEAR_ROWS, _FINAL_ROWS = 40_000, 200_000
 _RULE_ROWS = (10_000, 40_000)  # the least and the most, as errors are brief or lasting
 _INDEPENDENT_ROWS = 300  # the errors that the rows for rules should be worth
 _LINEAR_EFFORT = (1e9, 3e9)  # on short logs and on long ones, where each fit costs more
-_RULE_EFFORT = (5e9, 1.8e10)
+_RULE_EFFORT = (7.5e9, 2.2e10)
 _LONG_LOGS = (5_000, 20_000)
 _FINAL_EFFORT = 1.5e8  # rows times parameters times epochs
 _ROWS_FOR_RULES = 100  # fewer cannot tell a bend from noise
@@ -38,6 +38,7 @@ _DIRECT = 0.5  # of that with no lag 0, that one of the other sign leaves
 _SUFFERS = 1.5  # the factor on the mean square error in a speed
 _PROMISING = 0.95  # a climb that ends above this share of the error without rules is the last
 DISTURBED = 0.002  # of the output's variance: less in a free run's error cannot mislead
+_WHITE = 0.9  # and so is one whose errors are this fresh: only noise is left
 _CLIMBS = 4  # from different leaders, since each climb is only local
 _FINALISTS = 3  # few, since each is validated again under three ridges
 _EPOCHS = 12  # of a finalist, on each fold
@@ -84,7 +85,7 @@ class Climber:
         at_once = sum(lags.first == 0 for lags in structure.lags)
         waits = sum(math.log(max(lags.first, 1)) for lags in structure.lags)
         return (
-            math.log(fit.error + fit.excess)
+            math.log((fit.training_error if data.few_moves else fit.error) + fit.excess)
             + (math.log(fit.fresh) if self._by_fresh else 0)
             + self._price * fit.layout.size
             + (_THIN_DELAY * self._price * (waits + at_once) if data.thin else _DELAY * waits)
@@ -131,7 +132,7 @@ class Climber:
         self._price = _PARAMETER + self._optimism / self.fitter.independent_rows(fit)
         if (data := self.fitter.data).thin:
             moves = np.count_nonzero(np.diff(data.history[data.row_numbers, :-1], axis=0))
-            self._price = _THIN_PARAMETER[0] + _THIN_PARAMETER[1] / max(moves, 4)
+            self._price = _THIN_PARAMETER[0] + _THIN_PARAMETER[1] / max(int(moves), 4)
 
     def allow_for_disturbances(self, fit: NarxFit) -> None:
         """If a few slow swings make up this fit's error, score only what they do not foretell.
@@ -231,7 +232,10 @@ class Search:
         is_lost = self._rules_asked and fit is simple
         if data.thin and not (data.pace or data.observed):
             fit, linear = with_doubt(data, fit), with_doubt(data, linear)
-            if not (data.controlled or self._options.has_structure):
+            is_unfair = (
+                data.few_moves and data.inputs <= 2
+            )  # folds then say little, of either model
+            if not (data.controlled or is_unfair or self._options.has_structure):
                 arx = with_doubt(data, plain_arx(data))
                 bar = arx.error * _BEYOND_ARX ** (data.inputs / 2)
                 fit, linear = (f if f.error < bar else arx for f in (fit, linear))
@@ -313,10 +317,12 @@ class Search:
             climber.best_of(self._space.rule_starts(linear.structure, strongest, *way), linear)
             for way in product(range(self.data.inputs + 1), (True, False))
         ]
-        moves = self._space.rule_moves() + self._space.lag_moves() + self._space.edge_moves()
+        moves = self._space.rule_moves() + self._space.lag_moves()
+        moves += self._space.edge_moves() if simple is not plain else []
         for leader in sorted(filter(None, leaders), key=climber.score)[:_CLIMBS]:
             best = climber.climb(leader, moves)
-            if not (self._rules_asked or best.error < _PROMISING * simple.error):
+            is_promising = self._rules_asked or best.error < _PROMISING * simple.error
+            if not is_promising or best.fresh > _WHITE:
                 break
         if ranked := climber.ranked():
             climber.set_price(ranked[0])
@@ -395,7 +401,8 @@ def _wins(climber: Climber, fit: NarxFit, linear: NarxFit) -> bool:
     # A controller answers disturbances, so rules can follow those in a free run, and be wrong.
     is_disturbed = fitter.data.controlled and fit.error > DISTURBED * np.var(outputs)
     added = fit.layout.size - linear.layout.size
-    if is_disturbed and not fitter.foresees_better(*map(fitter.unforeseen, (fit, linear)), added):
+    news = fitter.unforeseen
+    if is_disturbed and not fitter.foresees_better(news(fit), news(linear), added):
         return False
     return bool(
         max(fit.error / linear.error, own / (plain + FLOOR)) < share

@@ -23,7 +23,8 @@ def hidden_steps(logs: Logs) -> list[HiddenStep]:
             # An input that is logged only now and then has no rows lost.
             if len(spans) and np.median(spans) == 1 and np.mean(~moves) > _HELD:
                 found += [
-                    (number, input, *rows[k : k + 2]) for k in np.flatnonzero(moves & (spans > 1))
+                    (number, input, rows[k], rows[k + 1])
+                    for k in np.flatnonzero(moves & (spans > 1))
                 ]
     return found[:_MOST]
 
@@ -43,7 +44,7 @@ def placed(logs: Logs, steps: list[HiddenStep], model: Narx) -> Logs:
     for number, input, before, after in steps:
         log = every[number]
         rows = slice(max(before - depth - _AROUND, 0), after + depth + _AROUND)
-        known, misses = logs.measured[number][rows, -count:].all(axis=1), []
+        known, misses = np.asarray(logs.measured[number][rows, -count:].all(axis=1)), []
         choices = [
             np.where(np.arange(before, after) < row, log[before, input], log[after, input])
             for row in range(before + 1, after + 1)

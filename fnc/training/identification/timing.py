@@ -33,8 +33,7 @@ class Clock(NamedTuple):
     places: Floats  # in periods from the first row: whole numbers, unless the rows are uneven
     period: float | None  # in seconds, if that is known
     name: str = ""  # of the time column, if there is one
-    start: float = 0.0  # the first stamp, in periods
-    step: float = 1.0  # a period, in the stamps' own unit
+    stamps: Stamps | None = None  # as they were read, with their unit if it is known
 
 
 def clock_of(
@@ -60,6 +59,23 @@ def clock_of(
     return _TimeColumn(table, stamps, stated).clock(notes, must_know=column is not None)
 
 
+def aligned(
+    table: Table, column: int | None, signals: Collection[int], lead: Clock
+) -> Floats | None:
+    """Another table's rows, in the lead's periods. None unless both have time stamps."""
+    index = find_time(table, signals) if column is None else column - 1
+    if index is None or lead.stamps is None:
+        return None
+    own, known = read_stamps(table, index, is_named=True), lead.stamps.times
+    if (np.diff(own.times) < 0).any():
+        raise InputError(f"{table.source}: time runs backwards in '{own.name}': sort the rows")
+    # Stamps with no unit of their own are taken to be on the lead's clock.
+    has_units = len(own.units) == 1 and lead.stamps.assumed
+    times = own.times * (own.units[0] / (lead.stamps.assumed or 1) if has_units else 1)
+    beyond = (times - times.clip(known[0], known[-1])) * lead.places[-1] / np.ptp(known)
+    return (np.interp(times, known, lead.places) + beyond).round(4)
+
+
 def check_times(
     table: Table, signals: Collection[int], stated: float | None, notes: list[str]
 ) -> str | None:
@@ -72,7 +88,7 @@ def check_times(
         row = gaps[0] + 1 if len(gaps) else row
         raise InputError(
             f"{table.source}: {table.line_word} {table.lines[row]}: {cause}, by '{clock.name}', "
-            f"but a controller takes one row a period. Pick an even part with --rows, such as :{row}"
+            f"but a controller takes one row a period. Pick an even part, such as --rows :{row}"
         )
     notes += own if (steps == 1).all() else []
     return clock.name or None
@@ -107,9 +123,8 @@ class _TimeColumn:
         else:
             self._note_jitter(notes, np.diff(places) == 1)
         known = self.stated or (period if self.unit else None)
-        return Clock(
-            places, known, self.name if self.units else "", self.times[0] / self.step, self.step
-        )
+        stamps = Stamps(self.name, self.times, self.units, self.unit)
+        return Clock(places, known, self.name if self.units else "", stamps)
 
     def _period(self, notes: list[str], must_know: bool) -> float:
         source, name, unit, stated = self.source, self.name, self.unit, self.stated

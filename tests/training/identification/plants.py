@@ -107,6 +107,15 @@ def arx_rmse(training, test):
     return rmse(arx_run(training, test, *best), test[:, 1])
 
 
+def plain_arx_run(training, test):
+    """The same for any number of inputs, with two lags of every signal."""
+    table = np.column_stack([training[1:-1], training[:-2], np.ones(len(training) - 2)])
+    factors, run = np.linalg.lstsq(table, training[2:, -1], rcond=None)[0], test.copy()
+    for n in range(2, len(run)):
+        run[n, -1] = np.r_[run[n - 1], run[n - 2], 1] @ factors
+    return run[:, -1]
+
+
 def two_tanks(rng, rows):
     """Two tanks in series that can overflow, fed slowly by a pump whose flow wanders."""
     lines = np.arange(1, 60)

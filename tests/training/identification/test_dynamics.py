@@ -79,6 +79,19 @@ def test_noise_does_not_turn_an_unstable_plant_into_a_stable_one():
     assert "set point in 'r'" in result.notes[0]
 
 
+def test_the_set_point_tells_the_plant_from_a_load_that_steps():
+    rng = np.random.default_rng(9)
+    r, load = plants.steps(rng, 1500, 30), 0.5 * np.sign(plants.steps(rng, 1500, 50))
+    u, y, level, integral = np.zeros(1500), np.zeros(1500), 0.0, 0.0
+    for n in range(1500):
+        y[n] = level + load[n] + 0.01 * rng.standard_normal()
+        integral += 0.1 * (r[n] - y[n])
+        u[n] = integral - 1.5 * y[n] + 0.3 * r[n]
+        level = 0.9 * level + 0.1 * u[n]
+    result = fnc.identify({"setpoint": r, "u": u, "y": y}, input="u", output="y", rules=1)
+    assert result.behaviours[0].gain == pytest.approx(1, abs=0.25)
+
+
 def test_a_regulator_left_alone_is_refused_with_what_to_log():
     log = plants.controlled(np.random.default_rng(6), 400, *UNSTABLE, 0.001, load=0.05, size=0)
     result = fnc.identify(log, input="u", output="y", rules=1)
@@ -120,9 +133,6 @@ def test_a_short_log_with_many_inputs_does_as_well_as_arx():
     y = plants.lag(u[:, 0] - u[:, 1] / 2, 0.8) + 0.3 * plants.lag(rng.standard_normal(450), 0.9)
     log, test = np.split(np.column_stack([u, y]), [150])
     result = fnc.identify(log, input=[1, 2, 3, 4, 5], output=6)
-    table = np.column_stack([log[1:-1], log[:-2], np.ones(148)])
-    factors, run = np.linalg.lstsq(table, log[2:, -1], rcond=None)[0], test.copy()
-    for n in range(2, len(run)):
-        run[n, -1] = np.r_[run[n - 1], run[n - 2], 1] @ factors
-    own, arx = (plants.rmse(r, test[:, -1]) for r in (result.model.follow(test, True), run[:, -1]))
+    runs = result.model.follow(test, True), plants.plain_arx_run(log, test)
+    own, arx = (plants.rmse(run, test[:, -1]) for run in runs)
     assert own < 1.15 * arx and "few rows" in result.notes[0]

@@ -104,8 +104,8 @@ def test_logs_that_show_their_plant(path, columns):
 def test_small_set_point_steps_give_no_model_of_the_wrong_sign(step):
     model = fnc.identify(loop(0, 0.3, step=step), input=1, output=2, rules=1).model
     low, high = (model.evaluate(np.full((600, 1), u))[-1, 0] for u in (45, 55))
-    assert model.logged.feedback == ((0,) if step < 1 else ())
-    assert step < 1 or (high - low) / 10 == pytest.approx(0.3, rel=0.2)
+    assert step < 1 or not model.logged.feedback
+    assert model.logged.feedback or (high - low) / 10 == pytest.approx(0.3, rel=0.2)
 
 
 def test_a_stated_direct_term_decides_an_exact_relation():

@@ -50,6 +50,12 @@ def test_empty_cells_are_missing_samples(tmp_path):
         notes_of_a_right_model(tmp_path / "a.csv")
 
 
+def test_wild_readings_are_missing_samples():
+    spiked = log(EVEN)
+    spiked["y"][[100, 300, 301]] = -127
+    assert "3 wild readings of 'y' taken as missing" in notes_of_a_right_model(spiked)[0]
+
+
 def test_uneven_rows_are_resampled():
     rows = np.random.default_rng(2).integers(20, 80, 1150).cumsum()
     assert "unevenly" in notes_of_a_right_model(log(rows), period=0.05, within=0.05)[0]

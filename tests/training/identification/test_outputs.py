@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import fnc
+from fnc.formats import save
 from fnc.plants import Scenario, as_plant, simulated_log
 from fnc.training.autodiff.graph import Graph
 from fnc.training.autodiff.plants import recorded_plant
@@ -31,7 +32,7 @@ def identified():
 
 
 def test_each_output_is_predicted(tmp_path):
-    fnc.save(identified().model, tmp_path / "m.json")
+    save(identified().model, tmp_path / "m.json")
     test = coupled(1)
     run = fnc.eval(tmp_path / "m.json", test, free_run=True)
     assert [each.integrates for each in identified().model.equations] == [False, True]
