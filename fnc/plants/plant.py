@@ -21,6 +21,7 @@ from fnc.plants.listing import Motion
 from fnc.plants.motions import equation_motion, linear_motion
 from fnc.plants.rest import Equilibrium, first_rest, modes
 from fnc.plants.signals import (
+    Actuator,
     Signals,
     require_known,
 )
@@ -307,6 +308,24 @@ class Plant(PlantKeys):
             poles = (1 + modes(self) / self.steps) ** self.steps if self.equations else poles
             rates = np.log(np.abs(poles[poles != 0]))
         return rates[np.abs(rates) > 1e-7]  # rounding moves a double pole about that far
+
+
+def standing_in(model: Narx, stated: Plant | None) -> Plant:
+    """An identified model as a plant, with the true one's limits and references."""
+    if stated and stated.is_single_loop and not model.others:
+        return Plant(model=model, input_range=stated.input_range)
+    inputs, outputs = ({signal.name for signal in side} for side in (model.inputs, model.outputs))
+    if not (
+        stated and model.others and {*stated.inputs} <= inputs and {*stated.outputs} == outputs
+    ):
+        return Plant(model=model)
+    return Plant(
+        model=model,
+        # The model has any dead time and dead zone in itself.
+        inputs={name: Actuator(range=u.range, unit=u.unit) for name, u in stated.inputs.items()},
+        outputs=stated.outputs,
+        references=stated.references,
+    )
 
 
 class PlantKeywords(TypedDict, total=False):

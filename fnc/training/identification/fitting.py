@@ -184,8 +184,9 @@ class Fitter:
         ridge = (guide and guide.penalty.ridge) or _FIRST_RIDGE * error
         fit = NarxFit(layout, theta, replace(penalty, ridge=ridge), error)
         fit = self.trained(self._reweighed(fit, has_moved=False), 4)
+        is_near = guide and _terms(guide.structure) == _terms(structure)  # new terms start far off
         for epochs, hopeless in ((5, 1.0), (10, 0.25)):
-            if behind(fit) > hopeless:
+            if is_near and behind(fit) > hopeless:
                 break
             fit = self.trained(self._reweighed(self._whitened(fit), has_moved=True), epochs)
         return fit

@@ -8,6 +8,7 @@ import pytest
 import fnc
 from fnc.formats import save
 from fnc.plants import Scenario, as_plant, simulated_log
+from fnc.plants.plant import standing_in
 from fnc.training.autodiff.graph import Graph
 from fnc.training.autodiff.plants import recorded_plant
 from fnc.training.autodiff.recurrence import Cases, Recurrence
@@ -61,6 +62,17 @@ def test_a_plant_table_may_name_only_some_signals():
     assert signals.references["to"].of == "place" and list(signals.outputs) == ["level", "place"]
     with pytest.raises(fnc.InputError, match="no output 'height'"):
         as_plant(identified().model, outputs={"height": [0, 1]})
+
+
+def test_the_true_plant_lends_its_limits_and_references():
+    true = as_plant(
+        {"equations": "level' = a - level\nplace' = b", "period_s": 0.1},
+        inputs={"a": [-3, 3], "b": [-2, 2]},
+        outputs={"level": [-4, 4], "place": [-9, 9]},
+        references={"height": [0, 1], "to": [-1, 1]},
+    )
+    signals = standing_in(identified().model, true).signals
+    assert signals.inputs["a"].range == (-3, 3) and list(signals.references) == ["height", "to"]
 
 
 @pytest.mark.parametrize(
