@@ -22,7 +22,7 @@ _FEW_ERRORS = 50  # independent ones
 _STEP_TEST_OPTIMISM = 4.0  # where nothing is held out
 _THIN_PARAMETER = (0.08, 1.6)  # in a thin log: at least, and more over the inputs' moves
 _THIN_DELAY = 2.5  # the parameters that a factor of e in a dead time, or a lag of 0, counts as
-_DELAY = 0.03  # for each factor of e: a dead time can pass for a further lag
+_DELAY, _BRIEF = 0.03, 10  # for each factor of e beyond so many samples: it may be a further lag
 _LAG = 0.01  # each regressor is state to keep
 _FEEDTHROUGH = 0.1  # a sampled plant seldom answers within the same sample
 _SATURATION = 0.05  # a log's end may only be where the experiment stopped
@@ -51,7 +51,8 @@ class Climber:
         """The log of the error, plus the price of the model's size. Lower is better."""
         structure, data = fit.structure, self.fitter.data
         at_once = sum(lags.first == 0 for lags in structure.lags)
-        waits = sum(math.log(max(lags.first, 1)) for lags in structure.lags)
+        free = 1 if data.thin else _BRIEF
+        waits = sum(math.log(max(lags.first / free, 1)) for lags in structure.lags)
         return (
             math.log((fit.training_error if data.few_moves else fit.error) + fit.excess)
             + (math.log(fit.fresh) if self._by_fresh else 0)
