@@ -29,6 +29,7 @@ _FIRST_FRICTION = 0.1  # of what the inputs can push with
 _ORDER = 4  # of a linear model's whitening; rules, with their wide Jacobians, get 1
 _FIRST_DRIFT = 0.8
 _MOST_LASTING = 0.85
+_SHORT = 2000  # rows, on which a fit costs too little to be given up early
 _LONG = 20  # lags of a regression that stands in for any linear model
 _ROUNDS = 4  # of whitening and training: under feedback each draws the other, and both must settle
 _PAST = 16  # errors from which the next is foreseen
@@ -186,7 +187,7 @@ class Fitter:
         fit = self.trained(self._reweighed(fit, has_moved=False), 4)
         is_near = guide and _terms(guide.structure) == _terms(structure)  # new terms start far off
         for epochs, hopeless in ((5, 1.0), (10, 0.25)):
-            if is_near and behind(fit) > hopeless:
+            if is_near and data.rows > _SHORT and behind(fit) > hopeless:
                 break
             fit = self.trained(self._reweighed(self._whitened(fit), has_moved=True), epochs)
         return fit

@@ -32,6 +32,9 @@ class Space:
         self.least_delay, self._observed = 1, data.observed
         self._most_rules = options.rules or (_CONTROLLED_RULES if data.controlled else MAX_RULES)
         self._thin = data.thin
+        if data.controlled and data.pace and not options.has_structure:
+            # Any error in a speed adds up, so rules may only tell one way from the other.
+            self._most_rules, self._rules_on = 2, self._output
         self._fed_back = range(data.inputs - others, data.inputs)  # other outputs, never at lag 0
         *inputs, output = (abs(zero) < _NEAR_ZERO and not data.observed for zero in data.zeros)
         self._has_zero, self._may_stick = np.flatnonzero(inputs).tolist(), output
@@ -63,7 +66,7 @@ class Space:
 
         A linear model may need many lags only to mimic a bend, so few are tried too.
         """
-        terms, order = self._options.rules or 3, linear.lags[-1].length
+        terms, order = self._options.rules or min(3, self._most_rules), linear.lags[-1].length
         few = [Lags(lags.first + k, 1) for lags, k in zip(linear.lags, strongest, strict=False)]
         pinned = (bool(self._pinned[0]), bool(self._pinned[1]))
         compact = replace(linear, lags=(*few, Lags(1, min(order + 1, 2))), saturates=pinned)
