@@ -128,7 +128,7 @@ def _iddata(source: str, record: dict[str, Any], beside: dict[str, Any]) -> Tabl
             if name not in columns:
                 columns[name], units[name] = column, "".join(known[k : k + 1])
     seconds = _SECONDS.get("".join(_texts(record.get("TimeUnit", ""))).lower())
-    step, instants = np.ravel(record["Ts"]), record.get("SamplingInstants")
+    step, instants = np.ravel(record["Ts"]), record.get("SamplingInstants", ())
     period = float(step[0]) * seconds if seconds and _is_numeric(step, 1) and step.size else 0
     if seconds and not period > 0 and _is_numeric(instants, 1) and np.size(instants):
         columns["time"], units["time"] = np.multiply(instants, seconds), "s"

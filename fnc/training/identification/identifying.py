@@ -172,7 +172,7 @@ def _dataset(logs: Logs, options: IdentifyOptions, notes: list[str]) -> Dataset:
 
 
 def _unsettled(logs: Logs, model: Narx, responses: Sequence[StepResponse]) -> list[str]:
-    longest, slow = max(map(len, logs.training)), {}
+    longest, slow = max(map(len, logs.training)), dict[str, None]()
     for each in responses:
         rise = (np.abs(each.curve) >= 0.63 * abs(each.gain)).argmax()
         if rise > longest / 2 and not model.equations[each.output].logged.horizon:

@@ -80,7 +80,8 @@ def check_times(
     table: Table, signals: Collection[int], stated: float | None, notes: list[str]
 ) -> str | None:
     """For what takes one row a period. Returns the name of the time column, if there is one."""
-    clock = clock_of(table, None, signals, stated, own := [])
+    own: list[str] = []
+    clock = clock_of(table, None, signals, stated, own)
     steps = np.diff(clock.places)
     gaps, row = np.flatnonzero(steps > 1.75), spacing.rate_change(clock.places, 1.0)
     if len(gaps) or row:
