@@ -1,7 +1,7 @@
 """The inner loops of identification.
 
-A structure's rules form a grid and share most factors, which makes this forward pass about three
-times as fast as that of a finished model. The tests hold the two to the same results.
+A structure's rules form a grid and share most factors, which makes this forward pass
+faster than that of a finished model. The tests hold the two to the same results.
 """
 
 import math
