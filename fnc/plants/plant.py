@@ -21,6 +21,7 @@ from fnc.plants.listing import Motion
 from fnc.plants.motions import equation_motion, linear_motion
 from fnc.plants.rest import Equilibrium, first_rest, modes
 from fnc.plants.signals import (
+    Actuator,
     Signals,
     require_known,
 )
@@ -105,7 +106,7 @@ class Plant(PlantKeys):
         if not self.narx:
             return list(range(len(channels)))
         names = [signal.name for signal in self.narx.inputs]
-        if self.inputs:
+        if self.inputs or self.narx.others:
             return [names.index(name) for name in channels]
         return [names.index(self.control) if self.control in names else 0]
 
@@ -134,7 +135,7 @@ class Plant(PlantKeys):
         inputs = {name: self._idle(place) for place, name in enumerate(self.signals.inputs)}
         names: Sequence[str] = list(states)
         if self.narx:
-            state, outputs = [], [self.narx.rest[-1]]
+            state, outputs = [], list(self.narx.rest[len(self.narx.inputs) :])
         elif self.function:
             pairs = zip(states.values(), self.initial_state, strict=True)
             outputs = state = [x if each.middle is None else each.middle for each, x in pairs]
@@ -168,7 +169,8 @@ class Plant(PlantKeys):
         v = self.acting(self.rest.inputs)
         if self.narx:
             moved = dict(zip(self.columns, v, strict=True))
-            return [moved.get(column, value) for column, value in enumerate(self.narx.rest)]
+            row = self.narx.history(self.narx.rest)[0].tolist()
+            return [moved.get(column, value) for column, value in enumerate(row)]
         if self.function:
             return [*v, *state[: len(self.signals.outputs)]]
         given = self.balance.still.run([*self.balance.constants, *state, *v])
@@ -306,6 +308,24 @@ class Plant(PlantKeys):
             poles = (1 + modes(self) / self.steps) ** self.steps if self.equations else poles
             rates = np.log(np.abs(poles[poles != 0]))
         return rates[np.abs(rates) > 1e-7]  # rounding moves a double pole about that far
+
+
+def standing_in(model: Narx, stated: Plant | None) -> Plant:
+    """An identified model as a plant, with the true one's limits and references."""
+    if stated and stated.is_single_loop and not model.others:
+        return Plant(model=model, input_range=stated.input_range)
+    inputs, outputs = ({signal.name for signal in side} for side in (model.inputs, model.outputs))
+    if not (
+        stated and model.others and {*stated.inputs} <= inputs and {*stated.outputs} == outputs
+    ):
+        return Plant(model=model)
+    return Plant(
+        model=model,
+        # The model has any dead time and dead zone in itself.
+        inputs={name: Actuator(range=u.range, unit=u.unit) for name, u in stated.inputs.items()},
+        outputs=stated.outputs,
+        references=stated.references,
+    )
 
 
 class PlantKeywords(TypedDict, total=False):
