@@ -17,6 +17,7 @@ from fnc.models.dynamic import Controller
 from fnc.models.kinds import Model
 from fnc.neural.result import Trained
 from fnc.plants import Intent, Plant, Requirements, Scenario, as_plant
+from fnc.plants.plant import standing_in
 from fnc.project import ModelSource, obtain, read_project
 from fnc.project.source import Rows
 from fnc.project.toml import BuildKeys
@@ -127,7 +128,9 @@ def find_plant(given: Any, to_learn_from: bool = False) -> FoundPlant:
     if content.identify and (to_learn_from or not content.plant):
         identified = content.identify.obtain(project.name, project.folder)
         tell(identified.notes)
-        plant = as_plant(identified.model)
+        assert identified.identification
+        stated = content.plant.loaded(project.folder) if content.plant else None
+        plant = standing_in(identified.identification.model, stated)
     elif content.plant:
         plant = content.plant.loaded(project.folder)
     else:

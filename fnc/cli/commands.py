@@ -162,9 +162,10 @@ def train(data: str, to: str, **choices: Any) -> None:
 @cli.command(cls=SchemaCommand, schema="fnc.training.identification.options:IdentifyOptions")
 @click.argument("logs", metavar="LOG...", nargs=-1, required=True)
 @options.columns("--input", "U,V", "The plant's inputs, by name or by number from 1.")
-@click.option("--output", metavar="Y", required=True, help="The plant's output.")
+@options.columns("--output", "Y,Z", "The plant's output, or several.")
 @click.option("-o", "to", metavar="MODEL.json", required=True, help="The model to write.")
 @click.option("--check", metavar="LOG", multiple=True, help="A log that chooses the structure.")
+@click.option("--report", metavar="FILE.html", help="Also write a report, with plots.")
 @options.rows
 def identify(logs: tuple[str, ...], to: str, check: tuple[str, ...], **choices: Any) -> None:
     """Fit a dynamic model to a plant's logs. It chooses whatever you leave out."""

@@ -116,7 +116,8 @@ def _parsing(types: list[Any]) -> dict[str, Any]:
     if first == tuple[float, float]:
         return {"type": float, "nargs": 2, "metavar": "LOW HIGH"}
     if get_origin(first) is tuple:
-        metavar = "A,B" if get_args(first)[0] is str else "N,M"
+        items = _alternatives(get_args(first)[0])
+        metavar = "A,B" if str in items else "LOW:HIGH" if tuple[float, float] in items else "N,M"
         return {"multiple": True, "callback": _split_names, "metavar": metavar}
     if get_origin(types[-1]) is tuple:
         return {"callback": _one_or_each, "metavar": "N|N,M"}

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pydantic import Field
 
@@ -13,6 +13,7 @@ from fnc.data import read_table
 from fnc.models.dynamic import Controller
 from fnc.models.narx import Narx
 from fnc.plants import Intent, Plant, Requirements, Scenario
+from fnc.plants.plant import standing_in
 from fnc.plants.uncertainty import corners
 from fnc.project.controller import wired
 from fnc.project.source import FileName, ModelSource
@@ -23,7 +24,7 @@ from fnc.training.tuning.options import TuneOptions
 class Identify(Settings, IdentifyOptions):
     log: OneOrMore[FileName] = Field(min_length=1)
     input: OneOrMore[str | int] = Field(min_length=1)
-    output: str | int
+    output: OneOrMore[str | int] = Field(min_length=1)
     check: OneOrMore[FileName] = ()
 
     def obtain(self, name: str, folder: Path) -> ModelSource:
@@ -64,8 +65,9 @@ class LoopKeys(Settings):
             if base and self.controller is None:
                 raise InputError(f"{file}: [identify] gives the model, but so does another table")
             found = self.identify.obtain(name, file.parent)
-        modelled = Plant(model=found.model) if found else None
-        plant = self.plant.loaded(file.parent) if self.plant else modelled
+        stated = self.plant.loaded(file.parent) if self.plant else None
+        modelled = standing_in(cast(Narx, found.model), stated) if found else None
+        plant = stated or modelled
         if plant is None and (self.tune or self.scenarios or self.requirements != Requirements()):
             table = "tune" if self.tune else "scenarios" if self.scenarios else "requirements"
             raise InputError(f"{file}: [{table}] needs a [plant] or an [identify] table")

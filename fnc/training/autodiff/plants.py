@@ -8,13 +8,14 @@ import numpy as np
 from fnc.base.arrays import Floats
 from fnc.models import formula
 from fnc.models.narx_arrays import NarxArrays
-from fnc.plants import Plant, respond
+from fnc.plants import Plant, Scenario
 from fnc.plants.curves import Curve, parsed
+from fnc.plants.logs import open_loop
 from fnc.plants.packing import output_table
 from fnc.training.autodiff.graph import Graph, Node, NoGradientError, Value, node_array
 from fnc.training.autodiff.recurrence import Cases, Recurrence
 
-_PROBE = 200  # samples on which a Python function must agree with its recording
+_PROBE = 60  # samples on which a Python function must agree with its recording
 
 
 def _case(plant: Plant, start: Mapping[str, float]) -> dict[str, Any]:
@@ -187,30 +188,37 @@ def _system_output(graph: Graph, model: NarxArrays, output: int, regressors: lis
 
 def recorded_plant(graph: Graph, plant: Plant, per_case: bool = False) -> RecordedPlant:
     """At rest. A Python function is refused unless its recording agrees with it on random input."""
-    if plant.function and plant.is_single_loop:
-        low, high = plant.input_range or (-1, 1)
-        commands = np.random.default_rng(0).uniform(low, high, _PROBE)
-        commands[:3] = np.clip([0, low, high], low, high)  # where a test for equality is likely
-        probe = RecordedPlant(own := Graph(1), plant)
-        probe.drive(own.inputs[0])
-        found = Recurrence(own, [probe.output]).traces(
-            np.empty(0), Cases.of(commands[None, :, None])
-        )
-        expected = respond(plant, commands)
-        # Within the probe, an unstable plant may overflow or magnify rounding without bound.
-        is_tame = np.abs(expected) < 1e6 * (np.abs(expected[:10]).max() + high - low)
-        if not np.allclose(found[0, is_tame, 0], expected[is_tame], rtol=1e-6, atol=1e-9):
-            raise NoGradientError("the plant's function, which differs from its recording")
+    if plant.function and not _agrees(plant):
+        raise NoGradientError("the plant's function, which differs from its recording")
     return RecordedPlant(graph, plant, per_case=per_case)
+
+
+def _agrees(plant: Plant) -> bool:
+    inputs = plant.signals.inputs
+    low, high = np.transpose([each.range or (-1, 1) for each in inputs.values()])
+    commands = np.random.default_rng(0).uniform(low, high, (_PROBE, len(inputs)))
+    commands[:3] = np.clip([0 * low, low, high], low, high)  # where a test for equality is likely
+    at_rest = Scenario(duration_s=1, start={n: plant.rest.states[n] for n in plant.signals.states})
+    expected = open_loop(at_rest.world(plant, _PROBE), commands)
+    probe = RecordedPlant(graph := Graph(len(inputs)), plant)
+    probe.drive(dict(zip(inputs, graph.inputs, strict=True)))
+    run = Recurrence(graph, list(probe.outputs.values()))
+    found = run.traces(np.empty(0), Cases.of(commands[None]))[0]
+    # Within the probe, an unstable plant may overflow or magnify rounding without bound.
+    is_tame = np.abs(expected) < 1e6 * (np.nanmax(np.abs(expected[:10])) + (high - low).max())
+    return bool(np.allclose(found[is_tame], expected[is_tame], rtol=1e-6, atol=1e-9))
 
 
 def _called(function: Any, state: list[Node], u: Any) -> list[Value]:
     try:
-        return list(np.ravel(np.asarray(function(node_array(state), u), object)))
+        after = list(np.ravel(np.asarray(function(node_array(state), u), object)))
     except (TypeError, AttributeError, ValueError) as error:
         raise NoGradientError(
             f"the plant's function, which takes only floats ({error}); numpy's can be recorded"
         ) from None
+    if any(isinstance(each, Node) and each.graph is not state[0].graph for each in after):
+        raise NoGradientError("the plant's function, which keeps values outside its state")
+    return after
 
 
 def _curved(x: Any, curve: Curve | None, variable: str, table: Floats) -> Any:

@@ -9,6 +9,7 @@ from fnc.base.errors import InputError
 from fnc.plants.curves import through
 from fnc.plants.packing import Packed
 from fnc.plants.plant import Plant
+from fnc.training.identification.operating import drifts
 
 Span = tuple[float, float]
 
@@ -111,20 +112,20 @@ def _levels(plant: Plant, packed: Packed, inner_reach: Span) -> tuple[Floats, Fl
     return outputs, inner, (float(reach[0]), float(reach[1]))
 
 
-def steady_regressors(plant: Plant, packed: Packed, v: Floats, inner: Floats) -> Floats:
-    """An identified model's regressors, for each pair of steady values."""
-    rows = np.tile(packed.rest_row, (len(v), 1))
-    rows[:, plant.driven], rows[:, -1] = v, inner
-    model = packed.arrays.narx
-    return np.clip(rows[:, model.signals], *model.limits[:-1].T)
+def steady_points(plant: Plant, packed: Packed, v: Floats, inner: Floats) -> Floats:
+    """An identified model's inputs and output, for each pair of steady values."""
+    assert plant.narx
+    points = np.tile(packed.rest_row[: len(plant.narx.rest)], (len(v), 1))
+    points[:, plant.driven], points[:, -1] = v, inner
+    return points
 
 
 def _rise(plant: Plant, packed: Packed, v: Floats, inner: Floats) -> Floats:
     """As (levels, inputs): where a steady input sends an output that has been steady."""
     if plant.narx:
         inputs, levels = (grid.ravel() for grid in np.meshgrid(v, inner))
-        after = plant.narx.system.evaluate(steady_regressors(plant, packed, inputs, levels))
-        return (after[:, 0] - levels).reshape(len(inner), len(v))
+        moves = drifts(plant.narx, steady_points(plant, packed, inputs, levels))
+        return moves.reshape(len(inner), len(v))
     numerator, denominator = _at_rest(plant)
     return numerator * v - denominator * inner[:, None]
 

@@ -14,9 +14,8 @@ from fnc.plants.curves import through
 from fnc.plants.packing import pack
 from fnc.plants.plant import Plant
 from fnc.plants.stepping import look_up
-from fnc.training.autodiff.graph import Graph
-from fnc.training.autodiff.plants import narx_output
-from fnc.training.tuning.equilibria import find, steady_regressors
+from fnc.training.identification.operating import linearised
+from fnc.training.tuning.equilibria import find, steady_points
 
 Complexes = NDArray[np.complex128]
 
@@ -66,13 +65,8 @@ class OperatingPoints:
             ]
         ) * (self.command_span / self.level_span)
         if plant.narx:
-            self.states, graph = steady_regressors(plant, self.packed, v, inner), Graph()
-            regressors = [graph.parameter(0, *limits) for limits in arrays.narx.limits[:-1]]
-            tape, no_inputs = (
-                graph.tape([narx_output(graph, arrays.narx, regressors)]),
-                np.empty((1, 0)),
-            )
-            self._slopes = np.array([tape.slopes(x, no_inputs)[1].ravel() for x in self.states])
+            self.states = steady_points(plant, self.packed, v, inner)
+            self._slopes = np.array([linearised(plant.narx, point) for point in self.states])
             return
         sides = np.vstack([np.eye(len(sampled.a)) - sampled.a, sampled.c])
         wanted = np.vstack([np.outer(sampled.now + sampled.before, v), inner - sampled.d * v])
@@ -121,9 +115,10 @@ class OperatingPoints:
         return tops, np.broadcast_to(bottom, tops.shape)
 
     def _narx_polynomials(self) -> tuple[Floats, Floats]:
-        model = self.packed.arrays.narx
-        lags = np.eye(self.packed.arrays.depth + 1)[np.maximum(model.lags, 1)]
-        top = (self._slopes * (model.signals == self.plant.driven)) @ lags
-        bottom = -(self._slopes * (model.signals == len(self.packed.rest_row) - 1)) @ lags
+        top, bottom = np.zeros((2, len(self._slopes), self.packed.arrays.depth + 2))
+        lags, delay = self._slopes.shape[2], self.plant.whole_delays[0]
+        for lag in range(min(lags, top.shape[1] - delay)):
+            top[:, max(lag + delay, 1)] += self._slopes[:, self.plant.driven, lag]
+        bottom[:, :lags] = -self._slopes[:, -1]
         bottom[:, 0] = 1
         return top, bottom

@@ -52,6 +52,9 @@ def tune_plant(
             tuning = _tune_single_loop(plant, options, name, requirements, given, task)
         else:
             _require_general(options)
+            if plant.narx:
+                for column in plant.columns[: len(plant.signals.inputs)]:
+                    require_response(plant.narx, column)
             try:
                 problem = Problem(plant, options, requirements)
             except NoGradientError as part:

@@ -109,6 +109,22 @@ def test_references_that_no_command_holds_are_named():
     assert "holds wanted at 7, 9." in "".join(fnc.tune(plant, iterations=10, rules=2).notes)
 
 
+def test_a_function_is_held_to_its_recording():
+    keys = {"period_s": 1, "inputs": {"u": [-3, 3]}, "outputs": {"y": [-5, 5]}}
+    keys |= {"references": {"r": [-1, 1]}, "initial_state": [0.0]}
+    hidden = [0.0] * 5
+
+    def delaying(state, u):
+        hidden.append(u)
+        return [0.9 * state[0] + 0.1 * hidden.pop(0)]
+
+    for function, cause in ((delaying, "recording"), (lambda state, u: [u, 0.0], "2")):
+        with pytest.raises(fnc.InputError, match=cause):
+            fnc.tune(Plant(function=function, **keys), iterations=10)
+    plant = Plant(function=lambda state, u: [0.9 * state[0] + 0.1 * np.tanh(u)], **keys)
+    assert fnc.tune(plant, iterations=10, rules=2).trial.failures == 0
+
+
 def test_a_seed_fixes_the_result_of_a_search_and_its_restarts():
     keys = {"method": "search", "iterations": 30, "restarts": 1, "hold_s": 3}
     first, again, other = (fnc.tune(Plant(**MASS), seed=seed, **keys) for seed in (1, 1, 2))
