@@ -33,6 +33,7 @@ LIMITS = {
     "Coefficients": "training.structures:MAX_COEFFICIENTS",
     "Neurons in a layer": "models.neural.layers:MAX_NEURONS",
     "Inputs of an identified plant": "training.identification.options:MAX_INPUTS",
+    "Outputs of an identified plant": "training.identification.options:MAX_OUTPUTS",
     "Samples in a scenario": "plants.scenario:MAX_SAMPLES",
     "Blocks": "models.dynamic.diagram:MAX_BLOCKS",
 }

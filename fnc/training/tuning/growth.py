@@ -8,7 +8,7 @@ import numpy as np
 from fnc.base.arrays import Floats
 from fnc.training.autodiff.recurrence import Cases
 from fnc.training.tuning.features import Features
-from fnc.training.tuning.learning import Candidate, best, judged, learn, search
+from fnc.training.tuning.learning import Candidate, judged, learn, search
 from fnc.training.tuning.problem import STEERED, Loop, Problem, Purpose
 from fnc.training.tuning.ramps import Design, RampLaw, first_design
 from fnc.training.tuning.thinning import MOST_CYCLES, cycles, thinned
@@ -20,6 +20,7 @@ _THINNINGS, _MENDING = 3, 1.5  # the most in a round, and the work after each
 _FULL = 0.93  # of the chip's time, past which no more rules are tried
 _TRIES = 2  # of the first rules on the least memory, since some starts end far worse
 _PAYS = 0.998  # more rules must bring the held-out cost below this share
+_SIMPLE = 0.99  # of the linear law's cost: rules that do no better are worth no long descent
 _MENDED = 0.02  # the share of the runs that a young law may fail
 _ROOM = 0.5  # of the range that a feature was seen in, beyond which it is held
 _STEEPNESS = 0.5, 2.5  # of a new ramp, in half widths for the spread of the runs along it
@@ -74,18 +75,25 @@ class Grower:
         )
         return float(costs[: int((1 - _MENDED) * len(costs))].mean())
 
-    def more_rules(self, first: Grown, random: np.random.Generator, spent: float = 0) -> Grown:
+    def more_rules(
+        self, first: Grown, linear: Grown, random: np.random.Generator, spent: float = 0
+    ) -> Grown:
         """Until a round does not pay, or the chip is full. One long descent then ends the work."""
-        found, work = first, _GROWTH - spent
+        found, ahead, work = first, first, _GROWTH - spent
         while work >= 3 * _ROUND and cycles(found.design) < _FULL * MOST_CYCLES:
             count = self.problem.options.rules or min(found.design.rules + _NEW_RULES, _MOST_RULES)
             more, work = self._round(found, count, _ROUND, random, has_memory=True), work - _ROUND
             if not _pays(more, found):
-                work = work if found is not first else _ROUND  # the plant is simple
+                # A single failed run can sink a short round, so the first gets a long try.
+                ahead = more if found is first else found
                 break
-            found = more
-        last = self._round(found, found.design.rules, work, random)
-        return Grown.of(best(last.candidate, found.candidate))
+            found = ahead = more
+        is_simple = self._promise(found) > _SIMPLE * self._promise(linear)
+        last = self._round(ahead, ahead.design.rules, _ROUND if is_simple else work, random)
+        is_better = (
+            last.candidate.merit < found.candidate.merit if ahead is found else _pays(last, found)
+        )
+        return last if is_better else found
 
     def _round(
         self,

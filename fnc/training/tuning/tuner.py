@@ -165,14 +165,14 @@ def _with_rules(grower: Grower, linears: list[Grown], random: np.random.Generato
     """Gradients lead only to the nearest optimum. Where that leaves runs stuck, it looks wider."""
     problem, found = grower.problem, grower.first_rules(linears, random)
     if not _is_stuck(problem, found.candidate):
-        found = grower.more_rules(found, random)
+        found = grower.more_rules(found, linears[-1], random)
     elif value_iteration.applies(problem):
         grid = value_iteration.solved(problem, grower.name, random)
         if (candidate := judged(problem, problem.closed(grid.make))).merit < found.candidate.merit:
             return Learned(candidate, grid.structure)
     else:
         searched = search(problem, found.candidate, _SEARCH, random, stride=0.5)
-        found = grower.more_rules(Grown.of(searched), random, spent=_SEARCH)
+        found = grower.more_rules(Grown.of(searched), linears[-1], random, spent=_SEARCH)
     return Learned(found.candidate, found.design.described())
 
 

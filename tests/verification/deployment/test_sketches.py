@@ -125,7 +125,8 @@ def test_what_arduino_cli_and_platformio_are_told(only, tmp_path):
     ]
     _, files, settings = calls()[-1]
     library = ("library.json", "library.properties", "src/fan.c", "src/fan.h")
-    assert files == [*(f"lib/library0/{each}" for each in library), "sketch/Control/Control.ino"]
+    sketch = ("sketch/Control/Control.ino", "sketch/Control/fnc-link.h")
+    assert files == [*(f"lib/library0/{each}" for each in library), *sketch]
     assert (settings["PLATFORMIO_SRC_DIR"], settings["PLATFORMIO_LIB_DIR"]) == (
         "./sketch/Control",
         "./lib",
