@@ -55,7 +55,9 @@ class Grower:
     def _linear(self, design: Design, stride: float, random: np.random.Generator) -> Grown:
         """A search begins, as gradients need a stable loop and lead only to the nearest optimum."""
         start = judged(self.problem, self.closed(design))
-        searched = Grown.of(search(self.problem, start, _SEARCH, random, stride))
+        # The lags come first. Those that suit a linear law can be far from what rules need.
+        lags = slice(len(design.lags))
+        searched = Grown.of(search(self.problem, start, _SEARCH, random, stride, lags))
         return self._learned(self._standardised(searched, is_held=False)[0], _LINEAR, random)
 
     def first_rules(self, linears: list[Grown], random: np.random.Generator) -> Grown:

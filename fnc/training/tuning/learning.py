@@ -63,7 +63,7 @@ def learn(
     start = judged(problem, loop)
     if not gains:
         return improved(start, work)
-    scouted = search(problem, start, _SCOUTING * work, random, stride=1.0, free=gains)
+    scouted = search(problem, start, _SCOUTING * work, random, stride=1.0, held=slice(gains, None))
     # Gains that suit the model as it starts may not suit what it can become, so both are tried.
     ahead = best(*(improved(each, _SCOUTING * work) for each in (start, scouted)))
     return improved(ahead, (1 - 3 * _SCOUTING) * work)
@@ -81,11 +81,11 @@ def search(
     work: float,
     random: np.random.Generator,
     stride: float,
-    free: int | None = None,
+    held: slice = slice(0),
 ) -> Candidate:
     """CMA-ES. All of a generation meet the same runs, and the next meets others.
 
-    Only the first `free` parameters move.
+    The parameters in `held` do not move.
     """
     costs, pool = start.loop.costs, problem.cases(Purpose.TRAINING)
 
@@ -95,8 +95,7 @@ def search(
 
     evaluations = _steps(problem, start.loop, work, _FORWARD)
     bounds = np.column_stack([costs.low, costs.high])
-    if free:
-        bounds[free:] = start.point[free:, None]
+    bounds[held] = start.point[held, None]
     found = evolve(values, start.point, bounds, stride, evaluations, random)
     return best(start, *(judged(problem, start.loop, point) for point in found))
 
