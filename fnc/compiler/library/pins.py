@@ -89,6 +89,12 @@ class Pinout:
         if wire.write:
             return Pin(port, wire, True, signal.range)
         if wire.direction is not None:
+            if port.stated and (port.scale < 0 or abs(port.offset) > port.scale / 4):
+                raise InputError(
+                    f"'{signal.name}' has a direction pin, so its counts are signed duties: they "
+                    "must rise, with 0 for 0, as [-255, 255] does. For a driver that is on when "
+                    "low, use 'write'"
+                )
             ends = *(signal.full_scale or signal.range), signal.safe_value
             return Pin(port, wire, True, (0.0, max(map(abs, ends))))
         # Counts from 0 to a stated full scale are some timer's whole period, however few.
