@@ -80,6 +80,8 @@ class Orders:
                     f"there is no order {quoted(number)}; {suggest(number[:60], choices)}"
                 )
             return Order(number, None, at_s)
+        longer = [each for each in self.dials if each.endswith(f".{name}")]
+        name = longer[0] if len(longer) == 1 and name not in self.dials else name
         if name not in self.dials:
             raise InputError(f"{quoted(name)} cannot be set; {suggest(name[:60], self.dials)}")
         (low, high), value = self.dials[name].ends, _number(number, text)
@@ -129,7 +131,8 @@ class Monitor:
         self._began, self._zero = line.clock(), 0
         self._latest: int | None = None
         self._raised: Counter[int] = Counter()
-        self._lost, self._was_lost, self._kept = 0, False, False
+        self._lost, self._was_lost = 0, False
+        self._trimmed: set[str] = set()  # the knobs that were set since the board started
 
     @property
     def seconds(self) -> float:
@@ -200,6 +203,7 @@ class Monitor:
             if kind == Kind.SET_KNOB:
                 self._take_samples()  # which ran under the old value
                 self.calibration[name] = self._on_step(number, value)
+                self._trimmed.add(name)
         elif name in ("halt", "run"):
             self._ask(name, Kind[name.upper()])
         elif name == "save":
@@ -242,12 +246,11 @@ class Monitor:
         self._read_knobs()
         assert self.built.project
         first = {k.name: self._on_step(n, k.value) for n, k in enumerate(self.built.knobs)}
-        # After one change, a knob that is back at its first value must be written too.
-        changed = {n: x for n, x in self.calibration.items() if x != first[n] or self._kept}
+        # The file may hold values that were kept since the build. One stays unless its knob is set.
+        changed = {n: x for n, x in self.calibration.items() if x != first[n] or n in self._trimmed}
         if changed:
             write_back(self.built.project, changed)
-            self._kept = True
-        done = f"wrote {', '.join(changed)} into" if changed else "no knob has changed from"
+        done = f"wrote {', '.join(changed)} into" if changed else "no knob to write into"
         tell([f"{done} {self.built.project}"])
 
     def _read_knobs(self) -> None:
@@ -276,6 +279,7 @@ class Monitor:
             tell(["the board has restarted, so it has its first setpoints and its saved knobs"])
             now = max(round(self.seconds / period), self._latest - self._zero + 1)
             self._zero = sample.number - now
+            self._trimmed.clear()
             self._read_knobs()
         else:
             self._lost += sample.number - self._latest - 1

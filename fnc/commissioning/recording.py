@@ -30,8 +30,8 @@ from fnc.commissioning.session import (
     floats,
 )
 from fnc.compiler.library.pins import Pin
-from fnc.compiler.ports import INPUT_FAULT, NO_RESPONSE
-from fnc.models.signals import Extent
+from fnc.compiler.ports import INPUT_FAULT, NO_RESPONSE, Port
+from fnc.models.signals import Extent, hull
 from fnc.project.record import RecordKeys
 
 MAX_SAMPLES = 200_000
@@ -269,6 +269,9 @@ class ClosedLoop(Experiment):
             least, most = self.settable[name].ends
             if low < least or high > most:
                 raise InputError(f"record.references: '{name}' takes only {least:g} to {most:g}")
+        outputs = {pin.port.name: pin.port for pin in pinout.outputs}
+        for name, limits in by_name(keys.limits, [*outputs], "limits").items():
+            _require_within(outputs[name], limits)
         if not carries(built.sketch.baud, len(built.pins), period):
             raise InputError(f"the link cannot carry a sample every {duration(period)}")
         sensors = {p.port.name: p.port for p in pinout.inputs if p not in pinout.settable}
@@ -300,6 +303,18 @@ class ClosedLoop(Experiment):
         flags = (INPUT_FAULT, NO_RESPONSE, HALTED, LATE)
         words = [FLAG_WORDS[flag] for flag in flags if sample.flags & flag]
         return self.outside(sample) or (f"the controller reported '{words[0]}'" if words else None)
+
+
+def _require_within(command: Port, limits: Extent) -> None:
+    """Only the controller's own limits hold while it runs. Any experiment may rest at `safe`."""
+    low, high = hull(limits, (command.safe or 0.0,) * 2)
+    slack = abs(command.scale) / 2
+    if command.min < low - slack or command.max > high + slack:
+        raise InputError(
+            f"record.limits: with --closed-loop the controller drives '{command.name}', from "
+            f"{command.min:g} to {command.max:g}, and nothing holds it to {limits[0]:g} to "
+            f"{limits[1]:g}; build it with those limits, or leave these out"
+        )
 
 
 def _time(seconds: float) -> str:

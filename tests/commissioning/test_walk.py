@@ -10,6 +10,7 @@ from fnc.commissioning.recorder import recorder_of
 from fnc.commissioning.recording import OpenLoop
 from fnc.commissioning.running import read_built
 from fnc.commissioning.session import Kind, floats
+from fnc.commissioning.writing_back import write_back
 from fnc.data import read_table
 from fnc.plants import respond
 from fnc.project import read_project
@@ -184,6 +185,13 @@ def test_the_command_keeps_values_and_saves_a_log(trimmed, tmp_path, capfd):
     text = (folder / "fnc.toml").read_text()
     assert "kp = { range = [0.5, 2], value = 1.25 }  # by hand" in text
     assert [k.value for k in fnc.generate(folder, folder / "build").model.knobs] == [1.25, 50]
+
+
+def test_keeping_again_before_a_build_writes_what_was_set_and_no_more(tmp_path):
+    fnc.generate(project(tmp_path, HEATER + PID), tmp_path / "build")
+    write_back(tmp_path / "fnc.toml", {"kp": 1.25, "command.max": 50.0})
+    fnc.monitor(tmp_path, simulate=True, duration_s=2, do=["kp=1", "keep", "1: keep"])
+    assert [k.value for k in fnc.generate(tmp_path, tmp_path / "build").model.knobs] == [1, 50]
 
 
 def test_the_window_plots_and_its_controls_give_orders(trimmed):

@@ -25,6 +25,14 @@ def test_a_direction_pin_changes_only_while_the_drive_is_off(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("counts", [[255, 0], [255, -255], [0, 255]])
+def test_a_direction_pin_takes_only_signed_counts(counts, tmp_path):
+    text = f"{SIGNED}y = {{ pwm = 6, direction = 7, counts = %s }}"
+    with pytest.raises(fnc.InputError, match="counts are signed duties"):
+        generated(text % counts, tmp_path)
+    assert ran(generated(text % [-255, 255], tmp_path), [1023], tmp_path).duties == [0, 255]
+
+
 def test_bits_set_the_converters(tmp_path):
     text = f'{LINE}x = {{ adc = "A0", bits = 12 }}\ny = {{ pwm = 3, bits = 10 }}'
     found = ran(generated(text, tmp_path), [4095, 1024], tmp_path)
@@ -89,6 +97,12 @@ def test_an_experiment_needs_its_limits(old, new, message, tmp_path):
     assert not (tmp_path / "log.csv").exists()
 
 
+def test_a_closed_loop_experiment_refuses_limits_that_the_controller_passes(tmp_path):
+    fnc.generate(project(tmp_path, HEATER.replace("[0, 90]", "[10, 60]") + PID), tmp_path / "build")
+    with pytest.raises(fnc.InputError, match="from 0 to 80, and nothing holds it to 10 to 60"):
+        fnc.record(tmp_path, closed_loop=True, simulate=True)
+
+
 def test_nothing_of_the_users_is_replaced(tmp_path):
     (project(tmp_path) / "log.csv").write_text("mine")
     with pytest.raises(fnc.InputError, match="replaces no log"):
@@ -105,6 +119,7 @@ def test_nothing_of_the_users_is_replaced(tmp_path):
     ("order", "message"),
     [
         ("kp=2.5", "may be 0.5 to 2"),
+        ("max=90", "'command.max' may be 20 to 80"),
         ("kp=nan", "not a number"),
         ("ki=1", "cannot be set"),
         ("9: halt", "after the run has ended"),
