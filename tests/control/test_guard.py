@@ -126,3 +126,31 @@ def test_the_project_asks_for_it_sets_its_time_or_turns_it_off(tmp_path):
     assert guards("[guard]\ntime_s = 5")[-1].time_s == 5
     with pytest.raises(fnc.VerificationError, match="the guard trips"):
         fnc.generate(tmp_path, tmp_path / "c")
+
+
+def run_off(leak, disturbance, start, reference, stuck_at):
+    """Whether a guarded PID trips under the heaviest load, and where x then is."""
+    keys = {"period_s": 0.1, "equations": f"x' = 0.05 * u - {leak} * x - q"}
+    keys["states"] = {"x": {"start": start}}
+    signals = {"inputs": {"u": [0, 1]}, "outputs": {"x": [0, 2]}, "references": {"r": [0, 1.9]}}
+    plant = as_plant(keys | signals | {"disturbances": {"q": disturbance}})
+    model = control.pid(control.Ports(period_s=0.1, measurement=(0, 2), limits=(0, 1)), 50, 1)
+    running, x = control.Running(model.replace(guards=guards_for(model, plant))), start
+    for _ in range(4000):
+        u = np.ravel(running(reference, min(x, stuck_at)))[0]
+        if running.no_response:
+            break
+        x += 0.1 * (0.05 * u - leak * x - disturbance[1])
+    return running.no_response, x
+
+
+@pytest.mark.parametrize("leak", [0, 0.00125], ids=["tank", "heater"])
+@pytest.mark.parametrize("stuck_at", [1.3, 1.8])
+def test_a_plant_that_goes_far_past_its_range_cannot_rightly_stop_within_it(leak, stuck_at):
+    has_tripped, x = run_off(leak, [0.001, 0.004], 0.2, 1.9, stuck_at)
+    assert has_tripped and x < stuck_at + 0.3
+    assert run_off(leak, [0.001, 0.004], 0.2, 1.9, 9) == (False, pytest.approx(1.9, abs=0.01))
+
+
+def test_it_waits_for_the_heaviest_load_though_each_leaves_the_range():
+    assert not run_off(0, [0, 0.048], 0.2, 1.5, 9)[0]

@@ -8,7 +8,7 @@ import numpy as np
 
 from fnc.base.arrays import Floats
 from fnc.models.dynamic.controller import Command, Controller
-from fnc.models.dynamic.guards import REACHED, Guard
+from fnc.models.dynamic.guards import REACHED, STALLED, Guard
 from fnc.models.signals import Signal
 from fnc.plants import Plant, Scenario
 from fnc.plants.connection import connect
@@ -20,6 +20,8 @@ _LENGTHS = (2**9, 2**12, 2**15, 2**18)  # samples in which the plant is given to
 _BAND, _DEVIATIONS, _QUANTA = 0.01, 8, 1.5  # a movement: of the whole way, of noise, of resolution
 _WIDEST_BAND = 0.08  # of the whole way: with more noise than that, nothing can be told
 _LEAST_WAY = 0.05  # of the reading's range
+_BEYOND = 64  # a reading that leaves its range is followed for so many times as long
+_AT_REST = 0.1  # of its way: the most that it then moves in the last half
 _TIMES, _FEWEST_SAMPLES = 4, 20  # the guard waits so many times as long as two bands can take
 
 
@@ -72,6 +74,7 @@ class _Trial:
     ) -> None:
         self.plant, self.commands, self.actuator = plant, commands, actuator
         self.output, self.reading = output, reading
+        self.lengths = _LENGTHS[: 2 if plant.function else None]
 
     def guard(
         self, limit: Literal["low", "high"], noise: float | None
@@ -100,6 +103,10 @@ class _Trial:
         slowest = max(_longest_wait(sign * c.values, 2 * band, reached) for c in courses)
         # A log may show only the warm part of a plant, which can start from much further off.
         rise = max(int(np.argmax(sign * c.values >= reached)) for c in courses)
+        if course.has_left and not self.plant.narx:  # a log says nothing of what lies beyond it
+            # `full` moves out until the reading stalls where it would if it had no range.
+            stalled = self._stalled(held, resting, setting, len(course.values), idle, sign)
+            full = float(idle + sign * np.fmax(way, sign * (stalled - idle) / STALLED))
         guard = Guard(
             command=command.name,
             limit=limit,
@@ -114,6 +121,24 @@ class _Trial:
         )
         return way / self.reading.span, guard
 
+    def _stalled(
+        self,
+        held: float,
+        resting: float,
+        setting: Mapping[str, Any],
+        samples: int,
+        idle: float,
+        sign: float,
+    ) -> float:
+        """On the whole way of a reading that leaves its range after `samples`. NaN if unknown."""
+        length = min(max(_BEYOND * samples, _LENGTHS[1]), self.lengths[-1])
+        far, rest = (sign * self._values(each, setting, length) for each in (held, resting))
+        has_rested = np.ptp(rest[length // 2 :]) <= _AT_REST * np.ptp(rest)
+        start, end = rest[-1] if has_rested else sign * idle, far[length // 2 :].min()
+        # Past a few ranges, it makes no difference.
+        stalled = np.minimum(start + STALLED * (end - start), sign * idle + 2 * self.reading.span)
+        return float(sign * stalled)
+
     def _uncertainty(self, noise: float | None) -> float:
         sensor, narx = self.plant.signals.outputs[self.output], self.plant.narx
         logged = narx.logged.noise if narx and len(narx.outputs) == 1 else 0.0
@@ -123,8 +148,10 @@ class _Trial:
     def _least_favourable(self, held: float, sign: float) -> dict[str, Any]:
         setting: dict[str, Any] = {}
         for name, choices in self._choices():
-            levels = [self._course(held, setting | {name: x}).values[-1] for x in choices]
-            setting[name] = choices[int(np.argmin(sign * np.array(levels)))]
+            courses = [self._course(held, setting | {name: x}) for x in choices]
+            # Of those that leave the range, the slowest.
+            ranks = [(sign * c.values[-1], -len(c.values) * c.has_left) for c in courses]
+            setting[name] = choices[ranks.index(min(ranks))]
         return setting
 
     def _choices(self) -> Iterator[tuple[str, list[Any]]]:
@@ -141,20 +168,30 @@ class _Trial:
         course = self._course(command, setting)
         return float(course.values[-1 if course.has_settled else 0])
 
-    def _course(
-        self, command: float, setting: Mapping[str, Any], first: tuple[float, int] = (0.0, 0)
-    ) -> _Course:
+    def _values(
+        self,
+        command: float,
+        setting: Mapping[str, Any],
+        length: int,
+        first: tuple[float, int] = (0.0, 0),
+    ) -> Floats:
         """`first` is a command that comes before, and its samples."""
-        plant, signals, (low, high) = self.plant, self.plant.signals, self.reading.range
+        plant, signals = self.plant, self.plant.signals
         loads = {name: setting[name] for name in signals.disturbances if name in setting}
         scenario = Scenario(duration_s=1, disturbances=loads, parameters=setting.get("", {}))
         row = [setting.get(name, rest) for name, rest in plant.rest.inputs.items()]
-        for length in _LENGTHS[: 2 if plant.function else None]:
-            commands = np.tile(row, (first[1] + length, 1))
-            own = commands[:, list(signals.inputs).index(self.actuator)]
-            own[: first[1]], own[first[1] :] = first[0], command
-            outputs = open_loop(scenario.world(plant, len(commands)), commands)
-            values = outputs[first[1] :, list(signals.outputs).index(self.output)]
+        commands = np.tile(row, (first[1] + length, 1))
+        own = commands[:, list(signals.inputs).index(self.actuator)]
+        own[: first[1]], own[first[1] :] = first[0], command
+        outputs = open_loop(scenario.world(plant, len(commands)), commands)
+        return outputs[first[1] :, list(signals.outputs).index(self.output)]
+
+    def _course(
+        self, command: float, setting: Mapping[str, Any], first: tuple[float, int] = (0.0, 0)
+    ) -> _Course:
+        low, high = self.reading.range
+        for length in self.lengths:
+            values = self._values(command, setting, length, first)
             is_inside = (low <= values) & (values <= high)
             # It may start outside, as a cold oven does.
             leaves = np.flatnonzero(is_inside[:-1] & ~is_inside[1:])
