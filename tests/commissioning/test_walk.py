@@ -29,6 +29,7 @@ input = "command"
 output = "measurement"
 [tune]
 iterations = 30
+limits = [0, 80]
 [calibration]
 gain = [0.25, 2]
 """

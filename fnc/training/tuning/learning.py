@@ -58,7 +58,7 @@ def learn(
     def improved(start: Candidate, work: float) -> Candidate:
         if problem.options.method == "search":
             return search(problem, start, work, random, stride=0.1)
-        return descend(problem, start, work, random)
+        return descend(problem, start, work, random, is_far=bool(gains))
 
     start = judged(problem, loop)
     if not gains:
@@ -101,7 +101,7 @@ def search(
 
 
 def descend(
-    problem: Problem, start: Candidate, work: float, random: np.random.Generator
+    problem: Problem, start: Candidate, work: float, random: np.random.Generator, is_far: bool
 ) -> Candidate:
     """Stochastic descent on whitened gradients. If it diverges, it goes back to its best."""
     costs, point, least = start.loop.costs, start.point, start
@@ -112,7 +112,7 @@ def descend(
     for step in range(1, steps + 1):
         velocity = _MOMENTUM * velocity + (1 - _MOMENTUM) * pulls.at(point)
         pace = rate * min(1, step / _WARMING, 1.3 * (1 - step / steps))
-        point = np.clip(point - pace * pulls.whitened(velocity), costs.low, costs.high)
+        point = np.clip(point - pace * pulls.whitened(velocity, is_far), costs.low, costs.high)
         if pulls.has_exploded:
             point, velocity, rate = least.point, 0 * point, rate * _SLOWING**2
             pulls = WhitenedPulls(start.loop, pulls.pool, random)

@@ -41,13 +41,15 @@ class WhitenedPulls:
     def has_exploded(self) -> bool:
         return self.steep_share > _EXPLODED
 
-    def whitened(self, pulls: Floats) -> Floats:
+    def whitened(self, pulls: Floats, is_far: bool) -> Floats:
         """No longer than 1, since where all runs agree a full step would overshoot.
 
-        It is shorter still along what moves a run's cost by more than that cost.
+        Unless it has far to go, as a user's design may, it is shorter still along what moves a
+        run's cost by more than that cost.
         """
         step = 0 * pulls if self.root is None else pulls @ self.root
-        return step @ self.damping / max(1.0, float(np.linalg.norm(step)))
+        length = max(1.0, float(np.linalg.norm(step)))
+        return (step if is_far else step @ self.damping) / length
 
     def at(self, point: Floats) -> Floats:
         sums, places = np.cumsum(self.priorities), np.arange(LANES) + self.random.random(LANES)
