@@ -38,7 +38,7 @@ _HOMES = {
     "fnc.formats": ("load",),
     "fnc.project": ("init",),
 }
-_PACKAGES = ("control", "neural", "plants", "plots")
+_PACKAGES = ("control", "neural", "plants", "plots", "project")
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names}
 
 __all__ = [

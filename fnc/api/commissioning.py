@@ -154,7 +154,7 @@ def monitor(
             duration and no window, as fast as it can.
         window: Whether to plot in a window. By default, if there is a display and no duration.
     """
-    built = read_built(Path(source))
+    built = read_built(Path(source), to_upload=upload)
     check_place(port, simulate)
     if not simulate and (plant is not None or speed is not None):
         raise InputError("--plant and --speed are for --simulate")

@@ -40,7 +40,7 @@ class Built:
         return session
 
 
-def read_built(source: Path) -> Built:
+def read_built(source: Path, to_upload: bool = False) -> Built:
     """`source` is a generated folder, or a project that has been built."""
     file = source if source.suffix.lower() == ".toml" else source / FILE_NAME
     is_project = file.is_file() and not (source / MANIFEST).exists()
@@ -55,6 +55,8 @@ def read_built(source: Path) -> Built:
     made_from = manifest.evidence.made_from if manifest.evidence else {}
     project = file if file.is_file() and (is_project or file.name in made_from) else None
     if project and made_from.get(file.name) != digest(read_bytes(file, MEGABYTE)):
+        if to_upload:  # its pins or its window may no longer be those that the user has in mind
+            raise InputError(f"{file} has changed since {folder} was built; build it again first")
         tell([f"{file} has changed since {folder} was built, and the board runs what was built"])
     model = load(folder / MODEL_FILE)
     paths = (path for path in sorted((folder / CONTROL).iterdir()) if path.is_file())

@@ -156,3 +156,11 @@ def test_writing_back_changes_only_the_values(table, encoding, tmp_path):
     assert file.read_bytes().startswith(head.encode())
     values = {knob.name: knob.value for knob in obtain(read_project(file)).model.knobs}
     assert values.items() >= {"kp": 1.5, "command.max": 55}.items()
+
+
+def test_a_build_older_than_its_project_is_not_uploaded(tmp_path):
+    folder = project(tmp_path, HEATER + PID)
+    fnc.generate(folder, folder / "build")
+    (folder / "fnc.toml").write_text(HEATER.replace("260", "200") + PID)
+    with pytest.raises(fnc.InputError, match="build it again"):
+        fnc.monitor(folder, port=str(folder / "no-port"), upload=True, duration_s=5)
