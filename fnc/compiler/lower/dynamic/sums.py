@@ -15,7 +15,7 @@ from fnc.compiler.ir.expressions import Expr, Ref, clamp, rounded_shift
 from fnc.compiler.lower.dynamic.arithmetic import FINE, SHORT, SLACK
 from fnc.compiler.lower.origins import Linear
 from fnc.compiler.lower.quantity import Format, Quantity
-from fnc.models.dynamic.blocks import Static, Sum
+from fnc.models.dynamic.blocks import Sum
 
 _LEAST_TERMS = 4  # with fewer, shortening the signals costs about what it saves
 _WORD = 2**31 - 2**24  # with room for the rounding of each factor
@@ -37,7 +37,6 @@ class ShortSums:
         self.b, self.values = b, values
         terms = (name for each in filter(is_long, blocks) for name, g in each.of.items() if g)
         self._places = {name: place for place, name in enumerate(dict.fromkeys(terms))}
-        self._ported = {name for each in blocks if isinstance(each, Static) for name in each.of}
         self._shorts: dict[str, Quantity] = {}
 
     def total(self, block: Sum) -> Quantity:
@@ -46,7 +45,7 @@ class ShortSums:
         )
         terms = [(self._short(name), block.of[name]) for name in names]
         steps = [(value, gain * value.format.scale) for value, gain in terms]
-        scale = _scale(steps, block.name in self._ported)
+        scale = _scale(steps)
         factors = [round(step / scale) for _, step in steps]
         ends = [(v.low * f, v.high * f) for (v, _), f in zip(steps, factors, strict=True)]
         low, high = sum(map(min, ends)), sum(map(max, ends))
@@ -82,12 +81,10 @@ class ShortSums:
         return self._shorts[name]
 
 
-def _scale(steps: _Steps, is_ported: bool) -> float:
-    """A power of two, which a model's port takes by a shift; or else the one that rounds least."""
+def _scale(steps: _Steps) -> float:
+    """Of some that are nearly as fine as the word allows, the one that rounds the gains least."""
     reach = sum((value.largest + SLACK) * abs(step) for value, step in steps)
     least = max(reach / _WORD, *(abs(step) / SHORT for _, step in steps))
-    if is_ported:
-        return 2.0 ** ceil(log2(least))
     return min((least * (1 + k / 512) for k in range(128)), key=partial(_rounding, steps))
 
 
