@@ -134,12 +134,14 @@ class _LoopJudge:
 
     def swings(self, loop: FixedLoop, plant: Plant) -> bool:
         """After a step to either end of the references; a regulator, after its starts."""
+        if self.intent.may_swing:
+            return False
         for seed, row in enumerate(trials.spread_levels(self.model, self.plant)[[0, -1]].tolist()):
             levels = dict(zip(self.references, row, strict=True))
             still = Scenario(duration_s=plant.period, references=levels, noise=0)
             run = stirred(self.model, plant, still, self.hold, seed)
             if hold(loop, run, plant, self.spans, self.lengths).behaviour is Behaviour.SWINGS:
-                return not self.intent.may_swing
+                return True
         return False
 
     def _steps_from_rest(self, setting: Setting) -> Iterator[str | None]:
